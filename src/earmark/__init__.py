@@ -1,0 +1,13 @@
+"""Earmark labels sound."""
+
+from earmark.core.lazy import lazy_exports
+
+__version__ = "0.1.0"
+
+__getattr__, __dir__, __all__ = lazy_exports(
+    __name__,
+    {
+        "core.errors": ["EarmarkError", "EarmarkWarning"],
+        "io.model_file": ["load_model", "save_model"],
+    },
+)

@@ -1,0 +1,58 @@
+"""Checks of options and of models' arrays. Kernels do no bounds checks, so these come first."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from earmark.core.errors import DataError, OptionError
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_integer(name: str, value: Any, *, low: int = 1, high: float = math.inf) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
+        raise OptionError(f"{name} must be a whole number{_range(low, high)}, not {value!r}")
+
+
+def check_number(
+    name: str, value: Any, *, low: float = -math.inf, high: float = math.inf, positive: bool = False
+) -> None:
+    if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
+        raise OptionError(f"{name} must be a finite number{_range(low, high)}, not {value!r}")
+    if positive and float(value) <= 0:
+        raise OptionError(f"{name} must be above 0, not {value!r}")
+
+
+def _range(low: float, high: float) -> str:
+    if math.isfinite(low) and math.isfinite(high):
+        return f" from {low:,} to {high:,}"
+    if math.isfinite(low):
+        return f" of at least {low:,}"
+    return f" of at most {high:,}" if math.isfinite(high) else ""
+
+
+def check_array(name: str, array: Any, shape: tuple[int | None, ...], *, kinds: str = "f") -> None:
+    """Require a finite array of this shape, where `None` is any length but 0, and of these NumPy kinds."""
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in kinds:
+        raise DataError(f"{name} must be an array of {'floats' if 'f' in kinds else 'integers'}")
+    if array.ndim != len(shape) or any(
+        found == 0 if wanted is None else found != wanted
+        for found, wanted in zip(array.shape, shape, strict=True)
+    ):
+        expected = ", ".join("any" if length is None else str(length) for length in shape)
+        raise DataError(f"{name} must have the shape ({expected}), not {array.shape}")
+    if not np.isfinite(array).all():
+        raise DataError(f"{name} contains NaN or infinity")
+
+
+def check_probabilities(name: str, array: Any, shape: tuple[int | None, ...]) -> None:
+    """Require a distribution along the last axis."""
+    check_array(name, array, shape)
+    if (array < 0).any() or (np.abs(array.sum(axis=-1) - 1) > 1e-5).any():
+        raise DataError(f"{name} must hold probabilities that sum to 1")

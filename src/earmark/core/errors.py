@@ -1,0 +1,37 @@
+"""Errors and warnings. A message is one line that names the cause: the command prints it as it is."""
+
+
+class EarmarkError(ValueError):
+    """Input that Earmark cannot use."""
+
+
+class OptionError(EarmarkError):
+    """An impossible option, or an impossible combination of them."""
+
+
+class DataError(EarmarkError):
+    """An array of the wrong shape, or with unusable values."""
+
+
+class AudioError(EarmarkError):
+    """A recording that cannot be read."""
+
+
+class LabelError(EarmarkError):
+    """A label file or manifest that cannot be read."""
+
+
+class ModelError(EarmarkError):
+    """A damaged model, or a model of the wrong kind for the job."""
+
+
+class NotFittedError(EarmarkError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+class EarmarkWarning(UserWarning):
+    """The job was done, but not quite as asked."""
+
+
+class ConvergenceWarning(EarmarkWarning):
+    """A fit reached its cap on steps, or found fewer clusters than were asked for."""

@@ -1,0 +1,1 @@
+"""Gaussians, mixtures and decisions."""

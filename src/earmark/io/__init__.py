@@ -1,0 +1,1 @@
+"""Files: audio, labels, sequences, data sets and models."""

@@ -1,0 +1,1 @@
+"""Segmenters, recognisers and their scores."""

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real recordings. It is no part of the project, so tests that need it skip without it."""
+    folder = Path(os.environ.get("EARMARK_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no shared data; set EARMARK_DATA")
+    return folder
