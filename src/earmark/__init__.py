@@ -8,6 +8,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "core.errors": ["EarmarkError", "EarmarkWarning"],
+        "io.audio": ["AudioReader", "read_audio"],
         "io.model_file": ["load_model", "save_model"],
     },
 )

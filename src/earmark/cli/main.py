@@ -1,0 +1,87 @@
+"""The table of commands, and what they share: exit statuses, and errors as one line."""
+
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+import earmark
+from earmark.cli import terminal
+from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
+
+# Each is the function of that name in the module of that name. They import the library only when they run.
+COMMANDS: list[str] = []
+
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+def main() -> None:
+    # Earmark's kernels and its runner do the work; a pool of BLAS threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run(sys.argv[1:])
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    chosen = [name for name in COMMANDS if name in arguments[:1]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", EarmarkWarning)
+        warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+        try:
+            _application(chosen or COMMANDS)(list(arguments), prog_name="earmark")
+        except SystemExit as stop:
+            return int(stop.code or 0)
+    return 0
+
+
+def _application(names: Sequence[str]) -> typer.Typer:
+    application = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    application.callback()(_root)
+    for name in names:
+        application.command(name)(_guarded(getattr(import_module(f"earmark.cli.{name}"), name)))
+    return application
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"earmark {earmark.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Label sound: speech, music and your own classes."""
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def guarded(**options: Any) -> None:
+        try:
+            with terminal.first_compile_notice():
+                command(**options)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has all that it wants. Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except (EarmarkError, OSError, MemoryError) as error:
+            terminal.note(f"error: {terminal.describe(error)}")
+            raise typer.Exit(WRONG_USAGE if isinstance(error, OptionError) else FAILED) from None
+
+    return guarded

@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE...", help="Recordings, or folders of them.", show_default=False),
+]
+FilesFrom = Annotated[
+    str | None,
+    typer.Option(
+        "--files-from", metavar="LIST", help="Read more inputs from a file, one a line; - is stdin."
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Workers.  [default: one a core]"),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the files."
+    ),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Redo every file, and overwrite results even if they were edited.")
+]

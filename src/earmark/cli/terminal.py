@@ -1,0 +1,89 @@
+"""Messages and progress, on standard error."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+_PATIENCE = 0.5  # seconds before a progress bar appears
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelled out, so that a terminal does not obey them."""
+    return "".join(
+        letter if letter.isprintable() or letter in _HARMLESS else ascii(letter)[1:-1] for letter in str(text)
+    )
+
+
+_HARMLESS = "\u00a0\u200c\u200d\u202f\u3000"  # spaces and joiners that occur in ordinary names
+
+
+def note(text: str) -> None:
+    sys.stderr.write(printable(text) + "\n")
+    sys.stderr.flush()
+
+
+def describe(error: BaseException) -> str:
+    """The cause of an error, in one line."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "out of memory" if isinstance(error, MemoryError) else str(error)
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextlib.contextmanager
+def first_compile_notice() -> Iterator[None]:
+    from earmark.core.jit import on_first_compile
+
+    with on_first_compile(lambda: note("Compiling for this processor. Later runs start at once.")):
+        yield
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Gives `report(done, total=None, title=None)`. The bar shows only on a terminal, once work drags on."""
+    began, shown = time.monotonic(), sys.stderr.isatty()
+    bar: Progress | None = None
+
+    def report(done: float, total: float | None = None, new_title: str | None = None) -> None:
+        nonlocal bar
+        if bar is None:
+            if not shown or time.monotonic() - began < _PATIENCE:
+                return
+            bar = _start_bar(title)
+        bar.update(bar.task_ids[0], completed=done, total=total, description=new_title)
+
+    try:
+        yield report
+    finally:
+        if bar is not None:
+            bar.stop()
+
+
+def _start_bar(title: str) -> "Progress":
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        "left",
+        console=console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=5,
+    )
+    bar.add_task(printable(title), total=None)
+    bar.start()
+    return bar

@@ -1,0 +1,186 @@
+"""Samples as analysis wants them: one channel of float32, full scale at 1, at a chosen rate."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import soxr
+
+from earmark.core.errors import DataError, OptionError
+
+MIN_RATE, MAX_RATE = 1_000, 1_536_000
+MAX_CHANNELS = 64
+
+_NO_SAMPLES = np.empty(0, np.float32)
+
+
+def check_rate(rate: Any) -> int:
+    if not isinstance(rate, Real) or not MIN_RATE <= float(rate) <= MAX_RATE or rate % 1:
+        raise OptionError(
+            f"a sample rate must be a whole number of Hz from {MIN_RATE:,} to {MAX_RATE:,}, not {rate!r}"
+        )
+    return int(float(rate))
+
+
+def as_mono(samples: Any, rate: float | None = None) -> np.ndarray:
+    """Finite float32 (samples,) from (samples,), (samples, channels) or (channels, samples).
+
+    Integers are scaled by the range of their type. `rate` only puts a time into error messages.
+    """
+    downmixer = Downmixer(rate)
+    return _join(downmixer.push(samples), downmixer.flush())
+
+
+def resample(samples: np.ndarray, source_rate: int, target_rate: int) -> np.ndarray:
+    """Mono float32 samples at another rate."""
+    resampler = Resampler(source_rate, target_rate)
+    return _join(resampler.push(samples), resampler.flush())
+
+
+def to_float(samples: np.ndarray, dtype: Any = np.float32) -> np.ndarray:
+    """Floats with full scale at 1. Unsigned integers have their zero in the middle of their range."""
+    if samples.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return samples.astype(dtype, copy=False)
+    scaled = samples.astype(dtype)
+    scaled *= 2.0 ** (1 - 8 * samples.dtype.itemsize)
+    if samples.dtype.kind == "u":
+        scaled -= 1
+    return scaled
+
+
+def check_finite(samples: np.ndarray, position: int, rate: float | None) -> None:
+    """Refuse NaN and infinity in (samples,) or (samples, channels) that begin at sample `position`."""
+    finite = np.isfinite(samples)
+    if not finite.all():
+        first = position + int(np.argmin(finite.reshape(len(samples), -1).all(axis=1)))
+        place = f"{first / rate:.3f} s" if rate else f"index {first}"
+        raise DataError(f"the sample at {place} is NaN or infinite")
+
+
+class Downmixer:
+    """Mixes a stream to mono. The result does not depend on how the stream is cut.
+
+    For ordinary sound this is the mean of the channels. A channel that has been dead so far is left out,
+    and one that is wired out of phase is inverted, since the mean would weaken or cancel the sound.
+    """
+
+    # The weights are chosen anew for each window, from a glimpse of it and of the windows before it.
+    _WINDOW, _GLIMPSE = 2048, 128
+    _MEMORY = 64  # windows
+    _DEAD = 1e-4  # of the strongest channel's energy
+    _OPPOSED = -0.7  # correlation
+
+    def __init__(self, rate: float | None = None, position: int = 0) -> None:
+        self._rate, self._position = rate, position
+        self._waiting = np.empty((0, 0), np.float32)
+
+    def push(self, samples: Any) -> np.ndarray:
+        """Mono samples. Of several channels, up to a window is held back."""
+        return self.push_columns(_as_columns(samples))
+
+    def push_columns(self, columns: np.ndarray) -> np.ndarray:
+        """`push` for an array that is known to be (samples, channels)."""
+        channels = columns.shape[1]
+        if channels == 1:
+            mono = np.ascontiguousarray(to_float(columns[:, 0]))
+            earlier = self.flush()
+            if columns.dtype.kind == "f":
+                check_finite(mono, self._position, self._rate)
+            self._position += len(mono)
+            return _join(earlier, mono)
+        rows, earlier = to_float(columns).T, _NO_SAMPLES
+        if channels != len(self._waiting):
+            earlier = self.flush()
+            self._energies = np.zeros(channels)
+            self._recent = np.zeros((self._MEMORY - 1, channels, channels))
+        elif self._waiting.size:
+            rows = np.concatenate([self._waiting, rows], axis=1)
+        whole = rows.shape[1] - rows.shape[1] % self._WINDOW
+        self._waiting = rows[:, whole:].copy()
+        return _join(earlier, self._mix(rows[:, :whole].reshape(channels, -1, self._WINDOW)))
+
+    def flush(self) -> np.ndarray:
+        rest, self._waiting = self._waiting, np.empty((0, 0), np.float32)
+        return self._mix(rest[:, None, :])
+
+    def _mix(self, windows: np.ndarray) -> np.ndarray:
+        """(channels, windows, samples) to (windows * samples,)."""
+        if not windows.size:
+            return _NO_SAMPLES
+        with np.errstate(invalid="ignore", over="ignore"):
+            weights = self._weights(windows)
+            mono = windows[0] * weights[:, :1]
+            for channel in range(1, len(windows)):
+                mono += windows[channel] * weights[:, channel, None]
+        mono = mono.reshape(-1)
+        check_finite(mono, self._position, self._rate)
+        self._position += len(mono)
+        return mono
+
+    def _weights(self, windows: np.ndarray) -> np.ndarray:
+        """(windows, channels)"""
+        stride = max(1, windows.shape[2] // self._GLIMPSE) | 1
+        glimpses = np.ascontiguousarray(windows[:, :, ::stride].transpose(1, 0, 2), np.float64)
+        products = np.nan_to_num(glimpses @ glimpses.transpose(0, 2, 1), posinf=0, neginf=0)
+
+        energies = self._energies + np.einsum("wcc->wc", products).cumsum(axis=0)
+        self._energies = energies[-1]
+        alive = energies >= self._DEAD * energies.max(axis=1, keepdims=True)
+
+        history = np.concatenate([self._recent, products])
+        self._recent = history[len(products) :]
+        recent = np.lib.stride_tricks.sliding_window_view(history, self._MEMORY, axis=0).sum(axis=-1)
+        powers = np.einsum("wcc->wc", recent)
+        # The first strong channel sets the polarity: the strongest of two equals would change at random.
+        leader = (powers >= 0.1 * powers.max(axis=1, keepdims=True)).argmax(axis=1)
+        each = np.arange(len(leader))
+        opposed = recent[each, leader] < self._OPPOSED * np.sqrt(powers * powers[each, leader, None])
+        return (np.where(opposed, -1, 1) * alive / alive.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+class Resampler:
+    """Changes the rate of a float stream, with no shift in time. Equal rates pass straight through."""
+
+    def __init__(self, source_rate: int, target_rate: int, channels: int | None = None, dtype: Any = "f4"):
+        """Blocks are (samples,), or (samples, channels) if `channels` is given."""
+        self._nothing = np.empty((0,) if channels is None else (0, channels), dtype)
+        self._stream = None
+        if check_rate(source_rate) != check_rate(target_rate):
+            self._stream = soxr.ResampleStream(source_rate, target_rate, channels or 1, dtype, "HQ")
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        if self._stream is None:
+            return samples
+        return self._stream.resample_chunk(np.ascontiguousarray(samples, self._nothing.dtype))
+
+    def flush(self) -> np.ndarray:
+        return self._stream.resample_chunk(self._nothing, last=True) if self._stream else self._nothing
+
+
+def _as_columns(samples: Any) -> np.ndarray:
+    array = np.asarray(samples)
+    if array.dtype.kind == "i" and not hasattr(samples, "dtype"):
+        array = array.astype(np.float32)  # Python's integers have no full scale.
+    if array.dtype.kind not in "fiu":
+        raise DataError(f"samples must be real numbers, not {array.dtype}")
+    if array.dtype.kind != "f" and array.dtype.itemsize == 8:
+        raise DataError("64-bit integer samples have no usual full scale: use int16, int32 or floats")
+    if array.ndim == 1:
+        return array[:, None]
+    if array.ndim == 2:
+        # A live block may hold fewer samples than channels, so a short second axis is always the channels.
+        if array.shape[1] == 0 or (0 < len(array) < array.shape[1] and array.shape[1] > 8):
+            array = array.T
+        if 1 <= array.shape[1] <= MAX_CHANNELS:
+            return array
+    raise DataError(
+        f"samples must have the shape (samples,) or (samples, channels), with at most {MAX_CHANNELS} "
+        f"channels, not {np.shape(samples)}"
+    )
+
+
+def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if len(first) and len(second):
+        return np.concatenate([first, second])
+    return first if len(first) else second
