@@ -1,1 +1,11 @@
-"""Hidden Markov models."""
+"""Hidden Markov models, and the trellis under them."""
+
+from earmark.core.lazy import lazy_exports
+
+__getattr__, __dir__, __all__ = lazy_exports(
+    __name__,
+    {
+        "streaming": ["StreamingViterbi"],
+        "topology": ["Topology", "class_loop"],
+    },
+)

@@ -1,0 +1,91 @@
+"""The Viterbi recursion: best[t, j] = max over i of (best[t - 1, i] + log a[i, j]) + score[t, j]."""
+
+import numpy as np
+
+from earmark.core.jit import kernel
+from earmark.core.lanes import convert, load, load_first, maximum, splat, store, where
+from earmark.hmm.topology import BLOCK, Blocks
+
+# Given as `rows`, it means that step t reads row t of the scores.
+EVERY_ROW = np.zeros(0, np.int64)
+
+
+@kernel
+def advance(
+    blocks: Blocks, scores: np.ndarray, rows: np.ndarray, first: int, best: np.ndarray, pointers: np.ndarray
+) -> None:
+    """Take a step for each row of `pointers`, starting at step `first`, and note each state's predecessor.
+
+    `best` is (2 * width,): the survivors' scores, then scratch space. Pointers are floats, as lanes are.
+    """
+    bounds, sources, log_weights, _ = blocks
+    n_states, width = scores.shape[1], pointers.shape[1]
+    old, new = 0, width
+    for step in range(len(pointers)):
+        row = rows[first + step] if len(rows) else first + step
+        for block in range(len(bounds) - 1):
+            top, pointer = splat(-np.inf, best), splat(0, best)
+            for term in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
+                candidate = load(log_weights, term * BLOCK) + best[np.uint64(old + sources[term])]
+                pointer = where(candidate > top, sources[term], pointer)
+                top = maximum(candidate, top)
+            state = block * BLOCK
+            store(best, new + state, top + load_first(scores, row * n_states + state, n_states - state))
+            store(pointers, step * width + state, convert(pointer, pointers))
+        old, new = new, old
+    for state in range(0, width, BLOCK):
+        store(best, state, load(best, old + state))
+
+
+@kernel
+def trace_back(pointers: np.ndarray, state: int, path: np.ndarray) -> None:
+    """Fill `path` so that it ends in `state`. Row t of `pointers` leads from step t to step t - 1."""
+    for step in range(len(path) - 1, -1, -1):
+        path[step] = state
+        state = int(pointers[step, np.uint64(state)])
+
+
+@kernel
+def trace_survivors(pointers: np.ndarray, states: np.ndarray, earliest: int) -> int:
+    """Move `states` back from the last step until they agree, or to the step `earliest`; return the step."""
+    step = len(pointers) - 1
+    while step > earliest:
+        agree = True
+        for survivor in range(1, len(states)):
+            agree &= states[survivor] == states[0]
+        if agree:
+            break
+        for survivor in range(len(states)):
+            states[survivor] = pointers[step, np.uint64(states[survivor])]
+        step -= 1
+    return step
+
+
+@kernel
+def best_paths(
+    blocks: Blocks,
+    log_ends: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    edges: np.ndarray,
+    best: np.ndarray,
+    pointers: np.ndarray,
+    paths: np.ndarray,
+    log_scores: np.ndarray,
+) -> None:
+    """Decode the sequences between `edges`. An impossible one scores -inf, and its path is all -1."""
+    for sequence in range(len(edges) - 1):
+        first, stop = edges[sequence], edges[sequence + 1]
+        row = rows[first] if len(rows) else first
+        for state in range(scores.shape[1]):
+            best[state] = log_ends[0, state] + scores[row, state]
+        advance(blocks, scores, rows, first + 1, best, pointers[1 : stop - first])
+        top, winner = -np.inf, -1
+        for state in range(scores.shape[1]):
+            if best[state] + log_ends[1, state] > top:
+                top, winner = best[state] + log_ends[1, state], state
+        log_scores[sequence] = top
+        if winner < 0:
+            paths[first:stop] = -1
+        else:
+            trace_back(pointers, winner, paths[first:stop])

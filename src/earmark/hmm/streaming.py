@@ -1,0 +1,108 @@
+"""Viterbi decoding of a stream. A step is final once every surviving path goes through one state there."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earmark.core.checks import check_integer
+from earmark.core.errors import DataError
+from earmark.core.lanes import aligned_zeros
+from earmark.hmm.best_path import EVERY_ROW, advance, trace_back, trace_survivors
+from earmark.hmm.topology import Topology
+
+_CELLS_AT_ONCE = 2**18
+_LONG_WAIT = 4096  # steps
+
+
+class StreamingViterbi:
+    """The best path, piece by piece. The path does not depend on how the scores are cut into pushes.
+
+    Without `max_delay` it is the exact Viterbi path, and memory follows the longest undecided stretch. With it,
+    at most that many steps stay undecided: older ones follow the path that is best at the time, and the paths
+    that disagree are dropped, so that the whole stays legal.
+    """
+
+    def __init__(self, topology: Topology, max_delay: int | None = None) -> None:
+        if max_delay is not None:
+            check_integer("max_delay", max_delay, low=0)
+        self.topology, self.max_delay = topology, max_delay
+        self._restart()
+
+    def _restart(self) -> None:
+        self._best = aligned_zeros(2 * self.topology.width, np.float64)
+        self._pointers = np.zeros((0, self.topology.width), np.float32)
+        self._pending = self._steps = self._next_search = 0
+
+    @property
+    def current(self) -> int | None:
+        """The state in which the best path so far ends; None before the first step."""
+        return int(self._survivors.argmax()) if self._steps else None
+
+    @property
+    def _survivors(self) -> np.ndarray:
+        return self._best[: self.topology.n_states]
+
+    def push(self, scores: ArrayLike) -> np.ndarray:
+        """Take (steps, columns) log scores, and return the states of the steps that have become final."""
+        scores = np.asarray(scores)
+        final = [np.zeros(0, np.int64)]
+        while len(scores):
+            count = max(1, _CELLS_AT_ONCE // self.topology.width)
+            if self.max_delay is not None:
+                count = min(count, self.max_delay + 1 - self._pending)
+            self._advance(self.topology.state_scores(scores[:count]))
+            scores = scores[count:]
+            final.append(self._take_agreed())
+            if self.max_delay is not None and self._pending > self.max_delay:
+                # Forcing a share of the delay at once keeps the cost of a step independent of the delay.
+                final.append(self._take_forced(1 + self.max_delay // 16))
+        return np.concatenate(final)
+
+    def flush(self) -> np.ndarray:
+        """The rest of the path, after which a new stream begins. It ends in an end state if any is in reach."""
+        ending = self._survivors + self.topology.log_end
+        state = (ending if ending.max() > -np.inf else self._survivors).argmax()
+        path = self._take(self._pending, state)
+        self._restart()
+        return path
+
+    def _advance(self, scores: np.ndarray) -> None:
+        stop = self._pending + len(scores)
+        if stop > len(self._pointers):
+            grown = np.zeros((2 * stop, self.topology.width), np.float32)
+            grown[: self._pending] = self._pointers[: self._pending]
+            self._pointers = grown
+        first = 0 if self._steps else 1
+        if first:
+            self._survivors[:] = self.topology.log_start + scores[0]
+        pointers = self._pointers[self._pending + first : stop]
+        advance(self.topology.log_blocks, scores, EVERY_ROW, first, self._best, pointers)
+        self._pending, self._steps = stop, self._steps + len(scores)
+        if self._survivors.max() == -np.inf:
+            raise DataError(f"no path: the first {self._steps:,} steps are impossible under this model")
+
+    def _take_agreed(self) -> np.ndarray:
+        is_due = self.max_delay is not None and self._pending > self.max_delay
+        if self._pending < self._next_search and not is_due:
+            return np.zeros(0, np.int64)
+        states = np.flatnonzero(self._survivors > -np.inf)
+        step = trace_survivors(self._pointers[: self._pending], states, 0)
+        path = self._take(step + 1 if (states == states[0]).all() else 0, states[0])
+        # Searching a long undecided stretch at every push would take quadratic time.
+        self._next_search = self._pending * 5 // 4 if self._pending > _LONG_WAIT else 0
+        return path
+
+    def _take_forced(self, count: int) -> np.ndarray:
+        alive = np.flatnonzero(self._survivors > -np.inf)
+        ancestors = alive.copy()
+        trace_survivors(self._pointers[: self._pending], ancestors, count - 1)
+        chosen = ancestors[self._survivors[alive].argmax()]
+        self._survivors[alive[ancestors != chosen]] = -np.inf
+        return self._take(count, chosen)
+
+    def _take(self, count: int, last_state: int) -> np.ndarray:
+        path = np.empty(count, np.int64)
+        if count:
+            trace_back(self._pointers, int(last_state), path)
+            self._pointers[: self._pending - count] = self._pointers[count : self._pending]
+            self._pending -= count
+        return path

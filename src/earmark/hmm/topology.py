@@ -1,0 +1,176 @@
+"""The graph that the trellis walks: weighted transitions between states, and each state's column of scores."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earmark.core.checks import check_array, check_integer
+from earmark.core.errors import DataError, OptionError
+from earmark.core.lanes import LANES, aligned_zeros
+
+BLOCK = LANES // 2  # states whose float64 values fill one register
+MAX_STATES = 2**20
+
+
+class Blocks(NamedTuple):
+    """Transitions packed for lanes. A term joins one state to a block of `BLOCK` neighbouring states.
+
+    Terms that would hold no transition are left out, so dense and sparse graphs share one kernel.
+    """
+
+    bounds: np.ndarray  # (blocks + 1,) the terms of each block
+    states: np.ndarray  # (terms,)
+    weights: np.ndarray  # (terms, BLOCK)
+    places: np.ndarray  # (transitions,) where each transition lies in the flattened weights
+
+
+class Inflow(NamedTuple):
+    """The transitions into each state, one by one."""
+
+    bounds: np.ndarray  # (states + 1,)
+    sources: np.ndarray
+    log_weights: np.ndarray
+    numbers: np.ndarray  # their positions in the topology
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """States and transitions, with weights as natural logarithms. They need not be probabilities."""
+
+    log_start: np.ndarray  # (states,)
+    log_end: np.ndarray  # (states,)
+    sources: np.ndarray  # (transitions,), no pair of states twice
+    targets: np.ndarray
+    log_weights: np.ndarray
+    columns: np.ndarray  # (states,) the column of scores that each state reads
+
+    def __post_init__(self) -> None:
+        check_array("columns", self.columns, (None,), kinds="iu")
+        check_integer("the number of states", self.n_states, high=MAX_STATES)
+        if not self.log_start.shape == self.log_end.shape == self.columns.shape or self.columns.min() < 0:
+            raise DataError("a topology needs a start weight, an end weight and a column for each state")
+        if not self.sources.shape == self.targets.shape == self.log_weights.shape == (self.sources.size,):
+            raise DataError("a topology needs a source, a target and a weight for each transition")
+        ends = np.concatenate([self.sources, self.targets])
+        if ends.dtype.kind not in "iu" or ((ends < 0) | (ends >= self.n_states)).any():
+            raise DataError(f"transitions must join states from 0 to {self.n_states - 1}")
+        if not (np.concatenate([self.log_start, self.log_end, self.log_weights]) <= 20).all():
+            raise DataError("the log weights of a topology must be at most 20, and not NaN")
+
+    @classmethod
+    def from_probabilities(
+        cls, start: ArrayLike, transitions: ArrayLike, end: ArrayLike | None = None
+    ) -> Self:
+        """From (states,) and (states, states) probabilities. Without `end`, a path may stop anywhere."""
+        start, matrix = np.asarray(start, float), np.asarray(transitions, float)
+        check_array("start", start, (None,))
+        check_array("transitions", matrix, (len(start), len(start)))
+        sources, targets = np.nonzero(matrix)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_end = np.zeros(len(start)) if end is None else np.log(np.asarray(end, float))
+            log_start, log_weights = np.log(start), np.log(matrix[sources, targets])
+        return cls(log_start, log_end, sources, targets, log_weights, np.arange(len(start)))
+
+    @property
+    def n_states(self) -> int:
+        return len(self.columns)
+
+    @property
+    def width(self) -> int:
+        """The number of states, rounded up to whole blocks."""
+        return -(-self.n_states // BLOCK) * BLOCK
+
+    @cached_property
+    def n_columns(self) -> int:
+        return int(self.columns.max()) + 1
+
+    def state_scores(self, scores: ArrayLike) -> np.ndarray:
+        """Checked scores as the kernels read them: (steps, columns) to float64 (steps, states)."""
+        scores = np.asarray(scores)
+        if scores.ndim != 2 or scores.shape[1] != self.n_columns or scores.dtype.kind not in "fiu":
+            raise DataError(f"scores must be numbers of shape (steps, {self.n_columns}), not {scores.shape}")
+        if scores.size and not scores.max() < np.inf:
+            raise DataError("scores contain NaN or +infinity")
+        scores = np.require(scores, np.float64, "CW")
+        is_direct = np.array_equal(self.columns, np.arange(self.n_states))
+        return scores if is_direct else scores.take(self.columns, axis=1)
+
+    @cached_property
+    def log_ends(self) -> np.ndarray:
+        """(2, width): the start and end weights, padded with impossible states."""
+        padded = np.full((2, self.width), -np.inf)
+        padded[:, : self.n_states] = self.log_start, self.log_end
+        return padded
+
+    @cached_property
+    def log_blocks(self) -> Blocks:
+        """Log weights, from single sources into blocks of targets."""
+        return self._pack(self.sources, self.targets, self.log_weights, -np.inf)
+
+    @cached_property
+    def forward_blocks(self) -> Blocks:
+        return self.log_blocks._replace(weights=_aligned(np.exp(self.log_blocks.weights)))
+
+    @cached_property
+    def backward_blocks(self) -> Blocks:
+        """Plain weights, from blocks of sources into single targets."""
+        return self._pack(self.targets, self.sources, np.exp(self.log_weights), 0.0)
+
+    @cached_property
+    def inflow(self) -> Inflow:
+        order = np.argsort(self.targets, kind="stable")
+        bounds = np.searchsorted(self.targets[order], np.arange(self.n_states + 1))
+        return Inflow(bounds, self.sources[order].astype(int), self.log_weights[order].astype(float), order)
+
+    def _pack(self, singles: np.ndarray, blocked: np.ndarray, values: np.ndarray, absent: float) -> Blocks:
+        blocks, lanes = np.divmod(blocked.astype(np.int64), BLOCK)
+        keys, terms = np.unique(blocks * self.n_states + singles.astype(np.int64), return_inverse=True)
+        weights = np.full((len(keys), BLOCK), absent)
+        weights[terms, lanes] = values
+        bounds = np.searchsorted(keys, np.arange(self.width // BLOCK + 1) * self.n_states)
+        return Blocks(
+            bounds, (keys % self.n_states).astype(np.uint32), _aligned(weights), terms * BLOCK + lanes
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The packed forms depend on the CPU, so they must not travel to another machine.
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def _aligned(values: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(values.shape, np.float64)
+    copy[:] = values
+    return copy
+
+
+def class_loop(n_classes: int, switch_cost: ArrayLike = 0.0, min_steps: ArrayLike = 1) -> Topology:
+    """A loop in which any class may follow any other. `columns` gives the class of each state.
+
+    `switch_cost` is taken off a path's log score at each change: one number, or a (from, to) matrix in which
+    infinity forbids the change. A class lasts at least `min_steps`, one number or one a class: it is a chain
+    of that many states, which share a column of scores.
+    """
+    check_integer("n_classes", n_classes)
+    try:
+        costs = np.broadcast_to(np.asarray(switch_cost, float), (n_classes, n_classes))
+        lengths = np.broadcast_to(min_steps, n_classes)
+    except ValueError:
+        raise OptionError(f"switch_cost and min_steps must suit {n_classes} classes") from None
+    if not (costs >= 0).all():
+        raise OptionError("switch_cost must be at least 0")
+    if lengths.dtype.kind not in "iu" or lengths.min() < 1 or lengths.sum(dtype=float) > MAX_STATES:
+        raise OptionError(f"minimum durations must be from 1 to {MAX_STATES:,} whole steps in all")
+    columns = np.repeat(np.arange(n_classes), lengths)
+    lasts = np.cumsum(lengths, dtype=int) - 1
+    firsts = np.append(0, lasts[:-1] + 1)
+    inner = np.flatnonzero(columns[:-1] == columns[1:])
+    old, new = np.nonzero(np.isfinite(costs) & ~np.eye(n_classes, dtype=bool))
+    log_start, log_end = np.full((2, len(columns)), -np.inf)
+    log_start[firsts] = log_end[lasts] = 0
+    sources = np.concatenate([inner, lasts, lasts[old]])
+    targets = np.concatenate([inner + 1, lasts, firsts[new]])
+    log_weights = np.concatenate([np.zeros(len(inner) + n_classes), -costs[old, new]])
+    return Topology(log_start, log_end, sources, targets, log_weights, columns)
