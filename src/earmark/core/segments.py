@@ -1,5 +1,9 @@
 """Labelled stretches of a recording."""
 
+import functools
+import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -22,9 +26,46 @@ class Segment:
         return self.end - self.start
 
 
+@functools.lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
-    """What two spellings of one label share: `Speech` and `speech ` have the same key."""
-    return " ".join(label.split()).casefold()
+    """What the spellings of one label share: `Wood thrush` and `wood_thrush ` have the same key.
+
+    A single letter keeps its case, which tells phones (`N`, `n`) and song syllables apart.
+    """
+    key = "_".join(unicodedata.normalize("NFC", label).split())
+    return key.casefold() if sum(map(str.isalpha, key)) > 1 else key
+
+
+def unify_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """One spelling for each label: the lower-case one if it occurs, or else the commonest."""
+    counts = Counter(labels)
+    chosen: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (not label.islower(), -counts[label], label)):
+        chosen.setdefault(label_key(label), label.strip())
+    return {label: chosen[label_key(label)] for label in counts}
+
+
+def flatten_overlaps(segments: Iterable[Segment], duration: float = math.inf) -> list[Segment]:
+    """At most one label at any time, in order, cut off at `duration`. Points are dropped.
+
+    Where segments overlap, the one that started last wins, and the earlier one resumes after it.
+    """
+    flat: list[Segment] = []
+    begun: list[Segment] = []
+    time = 0.0
+    ordered = sorted((s for s in segments if s.start < min(s.end, duration)), key=lambda s: (s.start, -s.end))
+    for following in [*ordered, Segment(duration, duration, "")]:
+        while begun and time < following.start:
+            top = begun[-1]
+            end = min(top.end, following.start)
+            if end > time:
+                flat.append(top if (time, end) == (top.start, top.end) else replace(top, start=time, end=end))
+                time = end
+            if top.end <= time:
+                begun.pop()
+        time = following.start
+        begun.append(following)
+    return flat
 
 
 def seconds_by_label(segments: Iterable[Segment]) -> dict[str, float]:

@@ -1,0 +1,98 @@
+"""Reading a label file of any format, and finding one recording in it."""
+
+import itertools
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from earmark.core.errors import EarmarkWarning, LabelError
+from earmark.core.segments import Segment, unify_spellings
+from earmark.io.labels.base import one_word
+from earmark.io.labels.formats import FORMATS, choose_format, detect_format
+from earmark.io.table import quoted, read_text
+
+
+def read_label_table(
+    path: str | os.PathLike[str], format: str | None = None, *, tier: str | None = None
+) -> dict[str, list[Segment]]:
+    """The segments of each recording that a label file names, by start time. One with no name is under "".
+
+    Gaps and overlaps are kept, and a point has `start == end`. `tier` picks a TextGrid's tier, by name or
+    number, or the column of a table that holds the labels.
+    """
+    text = read_text(path)
+    reader = FORMATS[choose_format(format) if format else detect_format(text, path)].read
+    table: dict[str, list[Segment]] = {}
+    for file, segment in reader(text, os.fspath(path), tier):
+        table.setdefault(file, []).append(segment)
+    spellings = unify_spellings(segment.label for segments in table.values() for segment in segments)
+    for segments in table.values():
+        segments[:] = (
+            s if spellings[s.label] == s.label else replace(s, label=spellings[s.label]) for s in segments
+        )
+        segments.sort(key=lambda s: (s.start, s.end, s.label))
+    return table
+
+
+def read_labels(
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    file: str | os.PathLike[str] | None = None,
+    tier: str | None = None,
+) -> list[Segment]:
+    """The segments of one recording. `file` picks it from a table of several; see `read_label_table`."""
+    table = read_label_table(path, format, tier=tier)
+    name = None if file is None else find_recording(table, file, Path(path).parent)
+    if name is not None:
+        return table[name]
+    if len(table) > 1:
+        names = ", ".join(map(quoted, list(table)[:3])) + (", ..." if len(table) > 3 else "")
+        problem = "pick one with file=" if file is None else f"no one of them is clearly {file}"
+        raise LabelError(f"{path}: covers {len(table)} recordings ({names}); {problem}")
+    name, segments = next(iter(table.items()), ("", []))
+    if file is not None and name not in ("", "-"):
+        warnings.warn(f"{path}: was made for {quoted(name)}, not for {file}", EarmarkWarning, stacklevel=2)
+    return segments
+
+
+def find_recording(
+    names: Iterable[str], audio_path: str | os.PathLike[str], folder: str | os.PathLike[str] | None = None
+) -> str | None:
+    """Which of a table's names means the recording, or None if none does or several do equally well.
+
+    A name may be a path from `folder`, from the working folder or on another machine, with or without the
+    extension. The one that agrees with most of the end of `audio_path` wins.
+    """
+    target = os.path.abspath(audio_path)
+    wanted = _parts(target)
+    ranks: dict[tuple[int, int], list[str]] = {}
+    for name in names:
+        parts = _parts(name)
+        if not parts or not (likeness := _name_likeness(parts[-1], wanted[-1])):
+            continue
+        folders = zip(parts[-2::-1], wanted[-2::-1], strict=False)
+        depth = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], folders))
+        if depth < len(parts) - 1:
+            depth -= len(wanted)  # a name in another folder ranks below one that says less
+        if target in (os.path.abspath(os.path.join(folder or "", name)), os.path.abspath(name)):
+            depth = len(wanted) + len(parts)
+        ranks.setdefault((depth, likeness), []).append(name)
+    best = ranks[max(ranks)] if ranks else []
+    return best[0] if len(best) == 1 else None
+
+
+def _parts(path: str) -> list[str]:
+    return [one_word(part) for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def _name_likeness(name: str, wanted: str) -> int:
+    if name == wanted:
+        return 3
+    name, wanted = name.casefold(), wanted.casefold()
+    stem = PurePosixPath(wanted).stem
+    if name in (wanted, stem):
+        return 2
+    return int(name.startswith(stem) and PurePosixPath(name).stem == stem)

@@ -1,0 +1,59 @@
+"""NIST's RTTM files: `SPEAKER file channel start duration _ _ name confidence _`."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from earmark.core.segments import Segment
+from earmark.io.labels.base import UNNAMED, Encoder, Entries, format_confidence, one_word, segment_of
+from earmark.io.table import parse_table, quoted
+from earmark.io.times import format_seconds
+
+_FIELDS = [
+    "type",
+    "file",
+    "channel",
+    "start",
+    "duration",
+    "word",
+    "subtype",
+    "label",
+    "confidence",
+    "lookahead",
+]
+_OTHER_TYPES = {
+    *("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"),
+    *("IP", "SU", "CB", "A/P", "SPKR-INFO"),
+}
+
+
+def read_rttm(text: str, source: str, tier: str | None) -> Entries:
+    for row in parse_table(text, source, {}, [], _FIELDS).rows:
+        kind = row.text("type").upper()
+        if kind == "SPEAKER":
+            if row.text("label") == "<NA>":
+                row.cells[_FIELDS.index("label")] = UNNAMED
+            yield row.text("file").replace("<NA>", ""), segment_of(row)
+        elif kind not in _OTHER_TYPES and not kind.startswith(";;"):
+            raise row.error(f"expected SPEAKER, but found {quoted(row.text('type'))}")
+
+
+class RttmEncoder(Encoder):
+    """A recording is known by its name with no extension, or by its path if that name is taken."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str] = {}
+
+    def encode(self, segments: Sequence[Segment], file: str) -> str:
+        name = one_word(PurePath(file).stem) or "<NA>"
+        if self._owners.setdefault(name, file) != file:
+            name = one_word(file)
+        return "".join(
+            f"SPEAKER {name} 1 {format_seconds(s.start)} {_duration(s)} "
+            f"<NA> <NA> {one_word(s.label) or '<NA>'} {format_confidence(s.confidence, '<NA>')} <NA>\n"
+            for s in segments
+        )
+
+
+def _duration(segment: Segment) -> str:
+    """From the rounded times, so that neighbours still touch."""
+    return format_seconds(round(segment.end, 6) - round(segment.start, 6))

@@ -1,0 +1,140 @@
+"""Praat's TextGrids, long and short.
+
+praatio writes them. Its reader is not used: it takes a file that was cut short for a whole one, drops
+minus signs, refuses times such as 1e-05, and cannot name a line.
+"""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from earmark.core.errors import EarmarkWarning, LabelError
+from earmark.core.segments import Segment
+from earmark.io.labels.base import Encoder, Entries, span_problem
+from earmark.io.table import line_error, quoted
+from earmark.io.times import parse_seconds
+
+_OUR_TIER = "earmark"
+# Praat reads only free-standing texts and numbers. All the rest of the long form is comment.
+_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+.]?\d\S*)')
+
+
+class _Tokens:
+    def __init__(self, text: str, source: str) -> None:
+        self._text, self._source, self._position = text, source, 0
+        self._matches = (match for match in _TOKEN.finditer(text) if match.lastindex)
+
+    def text(self) -> str:
+        return self._next(1, "a text in quotes").replace('""', '"')
+
+    def number(self) -> float:
+        token = self._next(2, "a number")
+        number = parse_seconds(token)
+        if number is None:
+            raise self.error(f"{quoted(token)} is not a number")
+        return number + 0.0  # Praat writes -0
+
+    def expect_end(self) -> None:
+        if match := next(self._matches, None):
+            self._position = match.start()
+            raise self.error("more intervals or tiers than the stated size")
+
+    def error(self, problem: str) -> LabelError:
+        return line_error(self._source, self._text.count("\n", 0, self._position) + 1, problem)
+
+    def _next(self, group: int, wanted: str) -> str:
+        match = next(self._matches, None)
+        if match is None:
+            raise self.error("the TextGrid is cut short")
+        self._position = match.start()
+        if match.lastindex != group:
+            raise self.error(f"expected {wanted}, but found {quoted(match[0])}")
+        return match[group]
+
+
+def read_textgrid(text: str, source: str, tier: str | None) -> Entries:
+    tokens = _Tokens(text, source)
+    if not tokens.text().startswith("ooTextFile") or tokens.text() != "TextGrid":
+        raise tokens.error("not a TextGrid")
+    tokens.number(), tokens.number()
+    count = 0 if re.search(r"<absent>\s*\Z", text[-100:]) else int(tokens.number())
+    tiers = [_read_tier(tokens) for _ in range(count)]
+    tokens.expect_end()
+    for segments in _choose_tiers(tiers, tier, source):
+        yield from (("", segment) for segment in segments)
+
+
+def _read_tier(tokens: _Tokens) -> tuple[str, list[Segment]]:
+    kind = tokens.text()
+    if kind not in ("IntervalTier", "TextTier"):
+        raise tokens.error(f"expected IntervalTier or TextTier, but found {quoted(kind)}")
+    name = tokens.text().strip()
+    tokens.number(), tokens.number()
+    segments = []
+    for _ in range(int(tokens.number())):
+        start = tokens.number()
+        end = tokens.number() if kind == "IntervalTier" else start
+        if label := tokens.text().strip():
+            if problem := span_problem(start, end):
+                raise tokens.error(problem)
+            segments.append(Segment(start, end, label))
+    return name, segments
+
+
+def _choose_tiers(
+    tiers: list[tuple[str, list[Segment]]], wanted: str | None, source: str
+) -> list[list[Segment]]:
+    names = ", ".join(quoted(name) for name, _ in tiers[:20])
+    if wanted is not None:
+        chosen = [segments for name, segments in tiers if name.casefold() == wanted.casefold()] or [
+            segments for number, (_, segments) in enumerate(tiers, 1) if wanted in (str(number), "all")
+        ]
+        if not chosen:
+            raise LabelError(f"{source}: has no tier {quoted(wanted)}, only {names}")
+        return chosen
+    if ours := [segments for name, segments in tiers if name.partition(" ")[0] == _OUR_TIER]:
+        return ours
+    filled = [tier for tier in tiers if any(s.duration for s in tier[1])] or [
+        tier for tier in tiers if tier[1]
+    ]
+    if len(filled) > 1:
+        message = f"{source}: read the tier {quoted(filled[0][0])} of {names}; --tier picks another, or all"
+        warnings.warn(message, EarmarkWarning, stacklevel=2)
+    return [segments for _, segments in filled[:1]]
+
+
+class TextGridEncoder(Encoder):
+    """The header holds counts, so nothing is written until the end."""
+
+    def __init__(self) -> None:
+        self._segments: list[Segment] = []
+
+    def encode(self, segments: Sequence[Segment], file: str) -> str:
+        self._segments.extend(segments)
+        return ""
+
+    def closing(self) -> str:
+        from praatio.utilities.textgrid_io import getTextgridAsStr
+
+        # Within a tier nothing may overlap, so each entry goes to the first tier that has room.
+        intervals: list[list[tuple[Any, ...]]] = [[]]
+        points: list[list[tuple[Any, ...]]] = []
+        spans = sorted((round(float(s.start), 6), round(float(s.end), 6), s.label) for s in self._segments)
+        for start, end, label in spans:
+            if start < end:
+                layers, entry = intervals, (start, end, label)
+                layer = next((layer for layer in layers if not layer or layer[-1][1] <= start), None)
+            else:
+                layers, entry = points, (start, label)  # type: ignore[assignment]
+                layer = next((layer for layer in layers if layer[-1][0] < start), None)
+            if layer is None:
+                layers.append(layer := [])
+            layer.append(entry)
+        domain = {"xmin": 0.0, "xmax": max((end for _, end, _ in spans), default=0.0) or 1.0}
+        kinds = ["IntervalTier"] * len(intervals) + ["TextTier"] * len(points)
+        tiers = [
+            {"class": kind, "name": f"{_OUR_TIER} {n + 1}" if n else _OUR_TIER, "entries": entries, **domain}
+            for n, (kind, entries) in enumerate(zip(kinds, intervals + points, strict=True))
+        ]
+        return getTextgridAsStr({"tiers": tiers, **domain}, "long_textgrid", includeBlankSpaces=True)
