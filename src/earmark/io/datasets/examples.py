@@ -1,0 +1,38 @@
+"""The records of a data set."""
+
+from dataclasses import dataclass
+
+BACKGROUND = "background"
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A clip or, with a `start` in seconds, a stretch of a longer recording. No `end` means to its end.
+
+    Examples that share a `group`, such as a speaker, are held back together.
+    """
+
+    path: str
+    label: str
+    start: float | None = None
+    end: float | None = None
+    group: str = ""
+    fold: str = ""
+
+    @property
+    def name(self) -> str:
+        if self.start is None:
+            return self.path
+        return f"{self.path} at {self.start:.2f}" + (" s" if self.end is None else f"-{self.end:.2f} s")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    examples: tuple[Example, ...]
+    strays: int = 0  # files in its folders that are neither recordings nor their labels
+    label_files: tuple[str, ...] = ()  # manifests too
+
+    @property
+    def files(self) -> list[str]:
+        """Every file that the data set is made of."""
+        return list(dict.fromkeys([*(example.path for example in self.examples), *self.label_files]))

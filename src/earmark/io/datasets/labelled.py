@@ -1,0 +1,100 @@
+"""Long recordings, and the label files that go with them."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+from earmark.core.errors import EarmarkWarning, LabelError
+from earmark.core.segments import Segment
+from earmark.io.datasets.examples import Example
+from earmark.io.labels import LABEL_EXTENSIONS, find_recording, read_label_table, read_labels
+
+
+def is_label_file(path: str) -> bool:
+    return (
+        not os.path.basename(path).startswith(".") and os.path.splitext(path)[1].lower() in LABEL_EXTENSIONS
+    )
+
+
+def pair_by_name(recordings: Sequence[str], label_files: Iterable[str], *, beside: bool) -> dict[str, str]:
+    """The label file of each recording: for `a.wav`, one such as `a.txt`, `a.wav.csv` or `a.Table.1.txt`.
+
+    With `beside` it must be in the recording's folder.
+    """
+    by_name: dict[tuple[str, str], list[str]] = {}
+    for recording in recordings:
+        folder, name = os.path.split(recording)
+        for key in {name, os.path.splitext(name)[0]}:
+            by_name.setdefault((folder if beside else "", key.casefold()), []).append(recording)
+    pairs: dict[str, str] = {}
+    for label_file in label_files:
+        folder, name = os.path.split(label_file)
+        keys = ((folder if beside else "", stem.casefold()) for stem in _stems(name))
+        for recording in _nearest(next((by_name[key] for key in keys if key in by_name), []), label_file):
+            if recording in pairs:
+                both = f"{pairs[recording]} and {label_file}"
+                raise LabelError(f"{recording}: has two label files, {both}; choose with --labels")
+            pairs[recording] = label_file
+    return pairs
+
+
+def _stems(name: str) -> Iterator[str]:
+    while name := name.rpartition(".")[0]:
+        yield name
+
+
+def _nearest(recordings: list[str], label_file: str) -> list[str]:
+    """Of recordings with one name, those whose folders end most like the label file's."""
+    if len({os.path.dirname(recording) for recording in recordings}) < 2:
+        return recordings
+    wanted, *folders = [os.path.abspath(path).split(os.sep)[-2::-1] for path in (label_file, *recordings)]
+    depths = [sum(takewhile(bool, map(str.__eq__, wanted, each))) for each in folders]
+    if depths.count(max(depths)) > 1:
+        raise LabelError(
+            f"{label_file}: could be for {recordings[0]} or {recordings[1]}; put it beside its recording"
+        )
+    return [recordings[depths.index(max(depths))]]
+
+
+def read_given(
+    recordings: Sequence[str], label_files: Sequence[str], tier: str | None
+) -> dict[str, list[Segment]]:
+    """The segments of each recording, from label files that are named after them or that name them."""
+    if len(recordings) == len(label_files) == 1:
+        return {recordings[0]: read_labels(label_files[0], file=recordings[0], tier=tier)}
+    pairs = pair_by_name(recordings, label_files, beside=False)
+    found = read_paired(pairs, tier)
+    for label_file in sorted(set(label_files) - set(pairs.values())):
+        table = read_label_table(label_file, tier=tier)
+        names = {each: find_recording(table, each, os.path.dirname(label_file)) for each in recordings}
+        if all(name is None for name in names.values()):
+            message = f"{label_file}: skipped, since it is not named after a recording and names none"
+            warnings.warn(message, EarmarkWarning, stacklevel=2)
+        for recording, name in names.items():
+            if name is not None:
+                found.setdefault(recording, []).extend(table[name])
+    return found
+
+
+def read_paired(pairs: dict[str, str], tier: str | None) -> dict[str, list[Segment]]:
+    return {recording: read_labels(labels, file=recording, tier=tier) for recording, labels in pairs.items()}
+
+
+def stretches(recording: str, segments: Sequence[Segment], background: str | None) -> list[Example]:
+    """An example for each label and, as `background`, for each stretch that no label covers."""
+    examples, covered = [], 0.0
+    if points := sum(segment.duration <= 0 for segment in segments):
+        message = f"{recording}: {points} point labels are left out, since they have no length"
+        warnings.warn(message, EarmarkWarning, stacklevel=2)
+    for segment in sorted(segments, key=lambda each: each.start):
+        if segment.duration <= 0:
+            continue
+        if background and segment.start > covered:
+            examples.append(Example(recording, background, covered, segment.start))
+        examples.append(Example(recording, segment.label, max(0.0, segment.start), segment.end))
+        covered = max(covered, segment.end)
+    # A file of points alone marks events of unknown extent, so the rest is not known to be background.
+    if background and (examples or not points):
+        examples.append(Example(recording, background, covered, None))
+    return examples
