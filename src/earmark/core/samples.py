@@ -77,7 +77,7 @@ class Downmixer:
 
     def push(self, samples: Any) -> np.ndarray:
         """Mono samples. Of several channels, up to a window is held back."""
-        return self.push_columns(_as_columns(samples))
+        return self.push_columns(as_columns(samples))
 
     def push_columns(self, columns: np.ndarray) -> np.ndarray:
         """`push` for an array that is known to be (samples, channels)."""
@@ -158,7 +158,7 @@ class Resampler:
         return self._stream.resample_chunk(self._nothing, last=True) if self._stream else self._nothing
 
 
-def _as_columns(samples: Any) -> np.ndarray:
+def as_columns(samples: Any) -> np.ndarray:
     array = np.asarray(samples)
     if array.dtype.kind == "i" and not hasattr(samples, "dtype"):
         array = array.astype(np.float32)  # Python's integers have no full scale.

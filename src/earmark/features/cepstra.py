@@ -1,0 +1,104 @@
+"""Mel-frequency cepstral coefficients: the cosine transform of log-mel."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_choice, check_integer, check_number
+from earmark.core.jit import kernel
+from earmark.core.lanes import LANES, aligned_zeros, load, store_first
+from earmark.core.matrices import multiply
+from earmark.features.feature import Node, Stage, numbered
+from earmark.features.framing import whole_tiles
+from earmark.features.front_end import extract
+from earmark.features.mel import KALDI_GAIN, LogMel
+from earmark.features.scales import cosine_transform
+from earmark.features.short_time_energy import FrameEnergy
+
+_DEFAULTS: dict[str | None, dict[str, Any]] = {
+    None: {"coefficients": 13, "lifter": 0.0, "first": "c0"},
+    "kaldi": {"coefficients": 13, "lifter": 22.0, "first": "energy"},
+    "librosa": {"coefficients": 20, "lifter": 0.0, "first": "c0"},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MFCC(LogMel):
+    """The first `coefficients` (13) of the orthonormal DCT of `LogMel`, whose options it also takes.
+
+    `first` is "c0", or "energy" for the frame's log energy in its place. A `lifter` L above 0 multiplies
+    coefficient n by 1 + L / 2 sin(pi n / L).
+    """
+
+    coefficients: Any = None
+    lifter: Any = None
+    first: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._fill(_DEFAULTS[self.preset])
+        check_integer("coefficients", self.coefficients, high=self.mels)
+        check_number("lifter", self.lifter, low=0)
+        check_choice("first", self.first, ("c0", "energy"))
+
+    def sources(self, rate: int) -> tuple[Node, ...]:
+        bands = LogMel(**{field.name: getattr(self, field.name) for field in dataclasses.fields(LogMel)})
+        if self.first == "c0":
+            return (bands,)
+        is_kaldi = self.preset == "kaldi"
+        gain = KALDI_GAIN if is_kaldi else 1
+        return bands, FrameEnergy(self.clock(rate), "rectangular", gain, self.floor, remove_mean=is_kaldi)
+
+    def columns(self, rate: int) -> list[str]:
+        names = numbered("mfcc", self.coefficients)
+        return names if self.first == "c0" else ["mfcc_energy", *names[1:]]
+
+    def stage(self, rate: int) -> Stage:
+        transform = _transform(self)
+
+        def push(bands: np.ndarray, *energy_and_last: Any) -> np.ndarray:
+            rows = np.empty((len(bands), self.coefficients), np.float32)
+            _project(bands, transform, rows)
+            return rows
+
+        def push_with_energy(bands: np.ndarray, energy: np.ndarray, last: bool) -> np.ndarray:
+            energies.append(energy)
+            rows = push(bands)
+            if len(rows):
+                rows[:, :1] = np.concatenate(energies)
+                energies.clear()
+            return rows
+
+        energies: list[np.ndarray] = []
+        return push if self.first == "c0" else push_with_energy
+
+
+def mfcc(samples: Any, rate: int, **options: Any) -> np.ndarray:
+    """Float32 (frames, coefficients). The options are those of `MFCC`."""
+    return extract(MFCC(**options), samples, rate)
+
+
+@lru_cache(64)
+def _transform(feature: MFCC) -> np.ndarray:
+    """(mels, coefficients), padded to whole registers."""
+    matrix = aligned_zeros((feature.mels, whole_tiles(feature.coefficients)))
+    matrix[:, : feature.coefficients] = cosine_transform(feature.coefficients, feature.mels).T
+    if feature.lifter:
+        numbers = np.arange(matrix.shape[1]) + (feature.preset == "librosa")  # librosa counts from 1
+        matrix *= 1 + feature.lifter / 2 * np.sin(np.pi * numbers / feature.lifter)
+    return matrix
+
+
+@kernel
+def _project(rows: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    padded = np.empty((64, matrix.shape[1]), np.float32)
+    for first in range(0, len(rows), len(padded)):
+        part = rows[first : first + len(padded)]
+        multiply(part, matrix, padded, False)
+        for row in range(len(part)):
+            for column in range(0, out.shape[1], LANES):
+                values = load(padded, row * padded.shape[1] + column)
+                store_first(out, (first + row) * out.shape[1] + column, values, out.shape[1] - column)

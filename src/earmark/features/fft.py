@@ -1,0 +1,119 @@
+"""The fast Fourier transform of `LANES` real signals at once, one in each lane.
+
+A tile is an array (rows, LANES). The real signal x is taken as the complex one z[m] = x[2m] + i x[2m + 1].
+That is transformed in place by decimation in frequency, and its spectrum is then split into that of x.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from earmark.core.jit import inline, subroutine
+from earmark.core.lanes import LANES, load, store
+
+_POINT = 2 * LANES  # the elements of one complex point: a real row, and an imaginary row
+_CACHED_POINTS = 256  # a part of this size stays in the first-level cache through all its passes
+
+
+class FFTPlan(NamedTuple):
+    passes: np.ndarray  # rows of: first point, end, points in a group, step through `twiddles`
+    twiddles: np.ndarray  # (size, 2): exp(-2 pi i k / size)
+    places: np.ndarray  # (size / 2 + 1,): the offset at which the passes leave each frequency
+
+
+def fft_size_for(length: int) -> int:
+    return max(4, 1 << int(length - 1).bit_length())
+
+
+@lru_cache(32)
+def plan_fft(size: int) -> FFTPlan:
+    """For real signals whose length is a power of two."""
+    points = size // 2
+
+    def passes_of(first: int, length: int) -> list[tuple[int, int, int, int]]:
+        if length > _CACHED_POINTS:
+            quarters = [passes_of(first + part * length // 4, length // 4) for part in range(4)]
+            return [(first, first + length, length, size // length), *(row for q in quarters for row in q)]
+        groups = [length >> shift for shift in range(0, length.bit_length() - 1, 2)]
+        return [(first, first + length, group, size // group) for group in groups]
+
+    remaining, places, group = np.arange(points + 1) % points, np.zeros(points + 1, np.int64), points
+    while group > 1:
+        radix = min(4, group)
+        group //= radix
+        places += remaining % radix * group * _POINT
+        remaining //= radix
+    twiddles = np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64).view(np.float32)
+    return FFTPlan(np.array(passes_of(0, points)), twiddles, places)
+
+
+@inline
+def _store_turned(tile: np.ndarray, at: int, real: Any, imaginary: Any, turns: np.ndarray, turn: int) -> None:
+    cosine, sine = turns[np.uint64(2 * turn)], turns[np.uint64(2 * turn + 1)]
+    store(tile, at, real * cosine - imaginary * sine)
+    store(tile, at + LANES, real * sine + imaginary * cosine)
+
+
+@subroutine
+def transform(tile: np.ndarray, plan: FFTPlan) -> None:
+    """Transform a tile of `size` rows in place. `mirrored_bins` reads the result."""
+    passes, twiddles, _ = plan
+    for index in range(len(passes)):
+        first, end, group, step = passes[index, 0], passes[index, 1], passes[index, 2], passes[index, 3]
+        if group == 2:
+            for at in range(first * _POINT, end * _POINT, 2 * _POINT):
+                even, odd = load(tile, at, 2), load(tile, at + _POINT, 2)
+                store(tile, at, even + odd)
+                store(tile, at + _POINT, even - odd)
+            continue
+        quarter = group // 4 * _POINT
+        for origin in range(first * _POINT, end * _POINT, 4 * quarter):
+            for k in range(group // 4):
+                a = origin + k * _POINT
+                b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
+                real_a, real_b, real_c, real_d = load(tile, a), load(tile, b), load(tile, c), load(tile, d)
+                imag_a, imag_b = load(tile, a + LANES), load(tile, b + LANES)
+                imag_c, imag_d = load(tile, c + LANES), load(tile, d + LANES)
+                real_a, real_c, imag_a, imag_c = (
+                    real_a + real_c,
+                    real_a - real_c,
+                    imag_a + imag_c,
+                    imag_a - imag_c,
+                )
+                real_b, real_d, imag_b, imag_d = (
+                    real_b + real_d,
+                    real_b - real_d,
+                    imag_b + imag_d,
+                    imag_b - imag_d,
+                )
+                store(tile, a, real_a + real_b)
+                store(tile, a + LANES, imag_a + imag_b)
+                _store_turned(tile, b, real_c + imag_d, imag_c - real_d, twiddles, k * step)
+                _store_turned(tile, c, real_a - real_b, imag_a - imag_b, twiddles, 2 * k * step)
+                _store_turned(tile, d, real_c - imag_d, imag_c + real_d, twiddles, 3 * k * step)
+
+
+@inline
+def mirrored_bins(tile: np.ndarray, plan: FFTPlan, k: int) -> tuple[Any, Any, Any, Any]:
+    """Twice the real and imaginary parts of bin k, and of bin size / 2 - k, for k up to size / 4."""
+    _, twiddles, places = plan
+    low, high = places[np.uint64(k)], places[np.uint64(len(places) - 1 - k)]
+    real_low, imag_low = load(tile, low), load(tile, low + LANES)
+    real_high, imag_high = load(tile, high), load(tile, high + LANES)
+    real_even, imag_even = real_low + real_high, imag_low - imag_high
+    real_odd, imag_odd = imag_low + imag_high, real_high - real_low
+    cosine, sine = twiddles[np.uint64(2 * k)], twiddles[np.uint64(2 * k + 1)]
+    real, imaginary = real_odd * cosine - imag_odd * sine, real_odd * sine + imag_odd * cosine
+    return real_even + real, imag_even + imaginary, real_even - real, imaginary - imag_even
+
+
+@subroutine
+def power_spectrum(tile: np.ndarray, plan: FFTPlan, power: np.ndarray) -> None:
+    """Write four times the squared magnitudes to `power`, (size / 2 + 1, LANES). It overwrites `tile`."""
+    transform(tile, plan)
+    top = len(plan.places) - 1
+    for k in range(top // 2 + 1):
+        real_low, imag_low, real_high, imag_high = mirrored_bins(tile, plan, k)
+        store(power, k * LANES, real_low * real_low + imag_low * imag_low)
+        store(power, (top - k) * LANES, real_high * real_high + imag_high * imag_high)

@@ -1,0 +1,73 @@
+"""The front end: a sample rate and the features that are computed at it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earmark.core.samples import check_rate
+from earmark.features.feature import Feature
+from earmark.features.names import named_features
+from earmark.features.stack import Stack
+from earmark.features.stream import SeparateStream, Stream
+from earmark.io.model_file import Saveable
+
+
+@dataclass(frozen=True, init=False)
+class FrontEnd(Saveable):
+    """Features that are computed together, and share whatever they have in common, such as a spectrum.
+
+    `features` is a feature, a list of features, or names such as "mfcc,energy,deltas". Where a method takes
+    a `rate`, it is that of the samples, which are then resampled to the front end's.
+    """
+
+    rate: int
+    features: tuple[Feature, ...]
+
+    def __init__(self, rate: int, features: str | Feature | Sequence[str | Feature]) -> None:
+        object.__setattr__(self, "rate", check_rate(rate))
+        object.__setattr__(self, "features", Stack(named_features(features)).features)
+        self.separate_stream()  # refuses impossible options now
+
+    @property
+    def stacked(self) -> Feature:
+        """All the features as one."""
+        return self.features[0] if len(self.features) == 1 else Stack(self.features)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.stacked.columns(self.rate)
+
+    @property
+    def step(self) -> float:
+        """The exact seconds from one row to the next."""
+        return self.stacked.clock(self.rate).step
+
+    def times(self, count: int, first: int = 0) -> np.ndarray:
+        """The centres of `count` rows, in seconds."""
+        return self.stacked.clock(self.rate).times(count, first)
+
+    def __call__(self, samples: Any, rate: int | None = None) -> np.ndarray:
+        """Float32 (frames, columns) of a whole signal."""
+        return SeparateStream((self.stacked,), self.rate, self._source(rate)).whole(samples)[0]
+
+    def stream(self, rate: int | None = None) -> Stream:
+        """An object with `push(samples)` and `flush()`, which each return (frames, columns)."""
+        return Stream(self.stacked, self.rate, self._source(rate))
+
+    def separate(self, samples: Any, rate: int | None = None) -> list[np.ndarray]:
+        """One array for each feature, each on its own hop."""
+        return self.separate_stream(rate).whole(samples)
+
+    def separate_stream(self, rate: int | None = None) -> SeparateStream:
+        return SeparateStream(self.features, self.rate, self._source(rate))
+
+    def _source(self, rate: int | None) -> int:
+        return self.rate if rate is None else check_rate(rate)
+
+
+def extract(feature: Feature, samples: Any, rate: int) -> np.ndarray:
+    """One feature of a whole signal."""
+    rate = check_rate(rate)
+    return SeparateStream((feature,), rate, rate).whole(samples)[0]

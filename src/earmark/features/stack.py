@@ -1,0 +1,56 @@
+"""Features side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.core.errors import OptionError
+from earmark.features.clock import Clock
+from earmark.features.feature import Feature, Stage
+
+
+@dataclass(frozen=True)
+class Stack(Feature):
+    """The columns of several features, on the shortest of their hops. Slower features repeat their rows."""
+
+    features: tuple[Feature, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "features", tuple(self.features))
+        if not self.features or not all(isinstance(each, Feature) for each in self.features):
+            raise OptionError(f"features must be one or more features, such as MFCC(), not {self.features!r}")
+
+    def sources(self, rate: int) -> tuple[Feature, ...]:
+        return self.features
+
+    def clock(self, rate: int) -> Clock:
+        return min((feature.clock(rate) for feature in self.features), key=lambda clock: clock.hop)
+
+    def columns(self, rate: int) -> list[str]:
+        return [name for feature in self.features for name in feature.columns(rate)]
+
+    def stage(self, rate: int) -> Stage:
+        repeats = [self._repeats(feature, rate) for feature in self.features]
+        waiting = [np.empty((0, len(feature.columns(rate))), np.float32) for feature in self.features]
+
+        def push(*blocks: np.ndarray) -> np.ndarray:
+            for index, times in enumerate(repeats):
+                rows = blocks[index].repeat(times, axis=0) if times > 1 else blocks[index]
+                waiting[index] = np.concatenate([waiting[index], rows]) if len(waiting[index]) else rows
+            ready = min(map(len, waiting))
+            stacked = np.concatenate([rows[:ready] for rows in waiting], axis=1)
+            waiting[:] = [rows[ready:] for rows in waiting]
+            return stacked
+
+        return push
+
+    def _repeats(self, feature: Feature, rate: int) -> int:
+        ours, theirs = self.clock(rate), feature.clock(rate)
+        name = type(feature).__name__
+        if theirs.alignment != ours.alignment or (ours.alignment != "cell" and theirs != ours):
+            raise OptionError(f"{name} cannot be stacked here: a preset's frames line up only with their own")
+        if theirs.hop % ours.hop:
+            raise OptionError(
+                f"the hop of {name}, {theirs.hop} samples, must be a multiple of the shortest, {ours.hop}"
+            )
+        return theirs.hop // ours.hop
