@@ -10,5 +10,8 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "core.errors": ["EarmarkError", "EarmarkWarning"],
         "io.audio": ["AudioReader", "read_audio"],
         "io.model_file": ["load_model", "save_model"],
+        "core.segments": ["Segment"],
+        "recognition.builtin": ["builtin_model"],
+        "recognition.segmenting": ["LiveSegmenter", "segment"],
     },
 )

@@ -1,0 +1,1 @@
+"""Scripts that rebuild the built-in model and the demo recording."""

@@ -1,0 +1,176 @@
+"""Ten-second scenes of one class each, mixed at random from a pool of recordings."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from earmark.io.atomic import atomic_write
+from recipes import effects, signals, singing
+from recipes.effects import gain, log_uniform, unit_level
+from recipes.pool import RATE, Pool
+from recipes.sources import SOURCES
+
+SEED = 2027
+LENGTH = 10 * RATE
+SHARD_SIZE = 250
+LABELS = ("speech", "speech_over_music", "music", "other")
+# Each kind of scene is a method of `Studio`, and has a label and a share.
+KINDS = {
+    "talk": ("speech", 0.25),
+    "talk_over_bed": ("speech_over_music", 0.17),
+    "instrumental": ("music", 0.15),
+    "recorded_song": ("music", 0.025),
+    "made_song": ("music", 0.165),
+    "other": ("other", 0.24),
+}
+_USES_OF_A_VOCAL = 2  # the vocoder is the slowest step
+
+
+class Studio:
+    def __init__(self, pool: Pool, random: Generator) -> None:
+        self.pool, self.random = pool, random
+        self._vocals: dict[object, list[np.ndarray]] = {}
+
+    def scene(self, kind: str) -> np.ndarray:
+        return 0.05 * unit_level(effects.channel(unit_level(getattr(self, kind)()), self.random))
+
+    def talk(self) -> np.ndarray:
+        return self._with_background(self._voice(), chance=0.6, decibels=(2, 35))
+
+    def talk_over_bed(self) -> np.ndarray:
+        bed = (
+            self.made_song() if self._chance(0.2) else self._music("song" if self._chance(0.08) else "music")
+        )
+        mix = self._voice() + unit_level(bed) * gain(-self.random.uniform(3, 21))
+        return self._with_background(mix, chance=0.1, decibels=(15, 35))
+
+    def instrumental(self) -> np.ndarray:
+        music = self._music("music")
+        if self._chance(0.15):
+            music = music + self._music("music") * gain(self.random.uniform(-12, 0))
+        return self._with_background(music, chance=0.25, decibels=(10, 35))
+
+    def recorded_song(self) -> np.ndarray:
+        return self._with_background(self._music("song"), chance=0.15, decibels=(10, 35))
+
+    def made_song(self) -> np.ndarray:
+        random, is_rap = self.random, self._chance(0.15)
+        vocal = self._vocoded(singing.rap if is_rap else singing.sing)
+        for _ in range(random.choice([0, 0, 0, 1, 3])):  # doubling and choirs
+            copy = effects.change_speed(vocal, random.choice([0.993, 0.996, 1.004, 1.007]))
+            vocal = vocal + np.resize(copy, LENGTH) * random.random()
+        vocal = effects.equalise(effects.limit_band(vocal, log_uniform(60, 300, random), 9000, 2), random)
+        if self._chance(0.75):
+            vocal = effects.reverberate(vocal, random, log_uniform(0.4, 2.5, random), random.uniform(-2, 16))
+        if not is_rap and self._chance(0.07):
+            return self._with_background(unit_level(vocal), chance=0.5, decibels=(20, 40))
+        above_band = random.uniform(-7, 2) if is_rap else random.triangular(-8, 1, 16)
+        return unit_level(vocal) * gain(above_band) + self._music("music")
+
+    def other(self) -> np.ndarray:
+        sound = self._sound()
+        for _ in range(self.random.choice([0, 0, 1, 1, 2])):
+            sound = sound + self._sound() * gain(self.random.uniform(-25, 0))
+        return sound
+
+    def _chance(self, probability: float) -> bool:
+        return bool(self.random.random() < probability)
+
+    def _with_background(self, sound: np.ndarray, chance: float, decibels: tuple[float, float]) -> np.ndarray:
+        if not self._chance(chance):
+            return sound
+        return unit_level(sound) + self._sound() * gain(-self.random.uniform(*decibels))
+
+    def _room(self, sound: np.ndarray, chance: float, longest: float) -> np.ndarray:
+        if self._chance(chance):
+            decay, direct = log_uniform(0.15, longest, self.random), self.random.uniform(-4, 16)
+            sound = effects.reverberate(sound, self.random, decay, direct)
+        return unit_level(effects.equalise(sound, self.random))
+
+    def _join(
+        self, recordings: list[np.ndarray], speed: float, pause: float, length: int = LENGTH
+    ) -> np.ndarray:
+        """Random recordings end to end, with pauses that average `pause` seconds."""
+        random, needed = self.random, int(length * speed) + RATE // 10
+        chances = np.sqrt([len(recording) for recording in recordings])
+        pieces, total = [], 0
+        while total < needed:
+            recording = recordings[random.choice(len(recordings), p=chances / chances.sum())]
+            start = random.integers(max(1, len(recording) - needed))
+            pieces.append(
+                unit_level(recording[start : start + needed].astype("f")) * gain(random.normal(0, 2))
+            )
+            pieces.append(np.zeros(int(RATE * min(random.exponential(pause), 1.8)), np.float32))
+            total += len(pieces[-2]) + len(pieces[-1])
+        start = random.integers(min(total - needed, RATE) + 1)
+        return np.resize(effects.change_speed(np.concatenate(pieces)[start : start + needed], speed), length)
+
+    def _words(self, pause: float, length: int = LENGTH) -> np.ndarray:
+        speed = log_uniform(0.85, 1.18, self.random)
+        return self._join(self.pool.pick("speech", self.random), speed, pause, length)
+
+    def _voice(self) -> np.ndarray:
+        random = self.random
+        voice = self._vocoded(singing.speak) if self._chance(0.15) else self._words(random.uniform(0.02, 0.5))
+        if self._chance(0.12):  # a second talker, who cuts in
+            turn = np.clip(3 * np.sin(np.arange(LENGTH) / RATE * random.uniform(0.5, 2)), 0, 1).astype("f")
+            voice = voice + self._words(0.3) * turn * gain(random.uniform(-12, 0))
+        if self._chance(0.25):
+            voice = effects.compress(voice, random)
+        return self._room(voice, chance=0.45, longest=1.3)
+
+    def _vocoded(self, style) -> np.ndarray:
+        waiting = self._vocals.setdefault(style, [])
+        while not waiting:
+            voice = singing.Voice.analyse(self._words(0.1, 6 * RATE if style is singing.sing else LENGTH))
+            if len(voice.vowels) >= 8:
+                waiting.extend([style(voice, self.random), style(voice, self.random)] * _USES_OF_A_VOCAL)
+        breath = self.random.uniform(0.1, 1) if style is singing.sing else 0.1
+        return self._join([waiting.pop()], log_uniform(0.88, 1.14, self.random), breath)
+
+    def _music(self, kind: str) -> np.ndarray:
+        music = self._join(self.pool.pick(kind, self.random), log_uniform(0.78, 1.28, self.random), 1e-6)
+        return self._room(music, chance=0.2, longest=2)
+
+    def _sound(self) -> np.ndarray:
+        """Anything but speech and music."""
+        random, choice = self.random, self.random.random()
+        speed = log_uniform(0.65, 1.5, random)
+        if choice < 0.5:
+            sound = self._join(self.pool.pick("ambience", random), speed, 1e-6)
+        elif choice < 0.74:
+            events = self.pool.pick("events", random)
+            few = [events[index] for index in random.integers(len(events), size=random.choice([1, 2, 8]))]
+            sound = self._join(few, speed, log_uniform(0.05, 0.8, random))
+        elif choice < 0.77:  # a crowd, in which no talker stands out
+            crowd = sum(self._words(0.3) for _ in range(random.integers(7, 13)))
+            sound = effects.reverberate(crowd, random, random.uniform(0.5, 1.5), random.uniform(-10, 0))
+        else:
+            sound = signals.SIGNALS[random.integers(len(signals.SIGNALS))](LENGTH, random)
+        if choice >= 0.5 and self._chance(0.8):
+            sound = unit_level(sound) + signals.noise(LENGTH, random) * gain(random.uniform(-50, -10))
+        return self._room(sound, chance=0.3, longest=2)
+
+
+def render_shard(index: int, work: Path) -> None:
+    """Writes a seeded batch of scenes, from the held-out sources alone or from the others alone."""
+    path = shard_path(index, work)
+    if path.exists():
+        return
+    sources = tuple(source for source in SOURCES if source.held_out == is_held_out(index))
+    random = np.random.default_rng([SEED, index])
+    studio = Studio(Pool(sources, work), random)
+    kinds = random.choice(list(KINDS), SHARD_SIZE, p=[share for _, share in KINDS.values()])
+    scenes = np.array([studio.scene(kind) for kind in kinds], np.float16)
+    path.parent.mkdir(exist_ok=True)
+    with atomic_write(path) as file:
+        np.savez(file, scenes=scenes, kinds=kinds)
+
+
+def shard_path(index: int, work: Path) -> Path:
+    return work / "scenes" / f"{index}.npz"
+
+
+def is_held_out(index: int) -> bool:
+    return index % 6 == 5

@@ -1,0 +1,66 @@
+"""What the segmenter needs of a model: a stream that turns samples into scores."""
+
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+
+class ScoreStream(Protocol):
+    """Gives float32 (steps, states). Row `i` of all that it gives is about the time from `i` to `i + 1` steps."""
+
+    def push(self, samples: np.ndarray) -> np.ndarray: ...
+
+    def flush(self) -> np.ndarray: ...
+
+
+@runtime_checkable
+class Detector(Protocol):
+    """Scores are log-probabilities, up to a constant for each step."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The label of each state. Several states may share one."""
+
+    @property
+    def rate(self) -> int:
+        """The sample rate that `push` takes."""
+
+    @property
+    def step(self) -> float:
+        """Seconds from one row of scores to the next."""
+
+    @property
+    def lookahead(self) -> float:
+        """Seconds of sound after a step that its row waits for."""
+
+    def stream(self) -> ScoreStream: ...
+
+
+def log_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Scores (steps, states), shifted so that each row's probabilities sum to 1."""
+    by_state = np.ascontiguousarray(scores.T)  # NumPy is slow at reducing short rows
+    shifted = by_state - by_state.max(axis=0)
+    return (shifted - np.log(np.exp(shifted).sum(axis=0))).T
+
+
+class Backlog:
+    """Rows that have arrived and are not yet used."""
+
+    def __init__(self, *row_shape: int) -> None:
+        self._rows = np.empty((0, *row_shape), np.float32)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add(self, rows: np.ndarray) -> None:
+        self._rows = np.concatenate([self._rows, rows]) if len(self._rows) else rows
+
+    def take(self, count: int) -> np.ndarray:
+        # The copy lets go of a block that the caller may fill again.
+        taken, self._rows = self._rows[:count], self._rows[count:].copy()
+        return taken
+
+    def take_groups(self, size: int) -> np.ndarray:
+        """As many whole groups of `size` rows as there are: (groups, size, ...)."""
+        groups = len(self._rows) // size
+        return self.take(groups * size).reshape(groups, size, *self._rows.shape[1:])

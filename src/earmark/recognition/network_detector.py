@@ -1,0 +1,81 @@
+"""A detector that runs a network on log-mel frames, whatever their level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.core.checks import check_integer, check_number
+from earmark.core.errors import DataError
+from earmark.features import FrontEnd
+from earmark.io.model_file import Saveable
+from earmark.recognition.network import Network
+
+
+class Leveller:
+    """Maps log powers to [0, 1]: 1 is the strongest cell of the last `memory` frames, and 0 is `depth` below."""
+
+    def __init__(self, memory: int, depth: float) -> None:
+        self._depth = np.float32(depth)
+        self._recent_peaks = np.full(memory - 1, -np.inf, np.float32)
+
+    def push(self, frames: np.ndarray) -> np.ndarray:
+        memory = len(self._recent_peaks) + 1
+        peaks = np.concatenate([self._recent_peaks, frames.max(axis=1)])
+        self._recent_peaks = peaks[len(frames) :]
+        covered = 1
+        while covered < memory:
+            shift = min(covered, memory - covered)
+            peaks, covered = np.maximum(peaks[shift:], peaks[:-shift]), covered + shift
+        levelled = frames - (peaks - self._depth)[:, None]
+        levelled *= 1 / self._depth
+        return np.maximum(levelled, 0, out=levelled)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkDetector(Saveable):
+    """The first outputs of `network` score the `labels`. `memory` and `depth` are those of a `Leveller`."""
+
+    labels: tuple[str, ...]
+    front_end: FrontEnd
+    network: Network
+    memory: int
+    depth: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.front_end, FrontEnd) or not isinstance(self.network, Network):
+            raise DataError("a network detector needs a front end and a network")
+        if len(self.front_end.columns) != self.network.bands:
+            raise DataError("the network must take the columns of the front end")
+        if not 0 < len(self.labels) <= self.network.outputs or not all(
+            isinstance(x, str) for x in self.labels
+        ):
+            raise DataError("each label must be text, and have an output of the network")
+        check_integer("memory", self.memory, high=100_000)
+        check_number("depth", self.depth, low=1)
+
+    @property
+    def rate(self) -> int:
+        return self.front_end.rate
+
+    @property
+    def step(self) -> float:
+        return self.front_end.step * self.network.stride
+
+    @property
+    def lookahead(self) -> float:
+        return self.front_end.step * (self.network.lookahead + 2)  # a window reaches past its hop
+
+    def stream(self) -> "NetworkScores":
+        return NetworkScores(self)
+
+
+class NetworkScores:
+    def __init__(self, detector: NetworkDetector) -> None:
+        self._frames, self._network = detector.front_end.stream(), detector.network.stream()
+        self._leveller, self._states = Leveller(detector.memory, detector.depth), len(detector.labels)
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        return self._network.push(self._leveller.push(self._frames.push(samples)))[:, : self._states]
+
+    def flush(self) -> np.ndarray:
+        return self._network.push(self._leveller.push(self._frames.flush()), last=True)[:, : self._states]

@@ -1,0 +1,161 @@
+"""Segmentation: Viterbi over a loop of a detector's states, with a cost for switching and a shortest stay."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.core.checks import check_number
+from earmark.core.errors import DataError, OptionError
+from earmark.core.segments import Segment, label_key
+from earmark.hmm import StreamingViterbi, class_loop
+from earmark.io.model_file import Saveable
+from earmark.recognition.detector import Backlog, Detector, log_probabilities
+
+_LONGEST_CHAIN = 256  # states; a longer shortest stay is decoded on a coarser clock
+_LONGEST_DOUBT = 600.0  # seconds; bounds the memory when two paths tie
+
+
+@dataclass(frozen=True, eq=False)
+class Segmenter(Saveable):
+    """A detector and the settings that decode its scores.
+
+    `switch_cost` is in the units of the scores, and `min_duration` in seconds. A segment's confidence is the
+    mean probability `p` of its label, calibrated as `sigmoid(slope * logit(p) + offset)`.
+    """
+
+    detector: Detector
+    switch_cost: float = 10.0
+    min_duration: float = 0.0
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.detector, Detector):
+            raise DataError("a segmenter needs a detector")
+        check_number("switch_cost", self.switch_cost, low=0)
+        check_number("min_duration", self.min_duration, low=0)
+        check_number("slope", self.slope, positive=True)
+        check_number("offset", self.offset)
+
+    @property
+    def segmenter(self) -> "Segmenter":
+        return self
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.detector.labels))
+
+    def stream(
+        self,
+        *,
+        min_duration: float | None = None,
+        merge: Mapping[str, str] | None = None,
+        max_delay: float = _LONGEST_DOUBT,
+    ) -> "SegmentStream":
+        """`max_delay` is the most seconds of sound after a segment's end that it may wait for."""
+        shortest = self.min_duration if min_duration is None else min_duration
+        check_number("min_duration", shortest, low=0)
+        check_number("max_delay", max_delay, positive=True)
+        return SegmentStream(self, shortest, _renamed(self.detector.labels, merge or {}), max_delay)
+
+    def confidence(self, probability: float) -> float:
+        chance = min(max(probability, 1e-6), 1 - 1e-6)
+        return 0.5 + 0.5 * math.tanh((self.slope * math.log(chance / (1 - chance)) + self.offset) / 2)
+
+
+def _renamed(labels: tuple[str, ...], merge: Mapping[str, str]) -> list[str]:
+    known = {label_key(label): label for label in labels}
+    renames = {label_key(old): known.get(label_key(new), new) for old, new in merge.items()}
+    for old in merge:
+        if label_key(old) not in known:
+            raise OptionError(f"cannot merge {old!r}: the model's labels are {', '.join(known.values())}")
+    return [renames.get(label_key(label), label) for label in labels]
+
+
+class SegmentStream:
+    """Takes mono float32 samples at the detector's rate, and gives each segment once it is final."""
+
+    def __init__(
+        self, segmenter: Segmenter, min_duration: float, labels: list[str], max_delay: float
+    ) -> None:
+        detector = segmenter.detector
+        self._segmenter, self._detector_stream, self._rate = segmenter, detector.stream(), detector.rate
+        self._labels = list(dict.fromkeys(labels))
+        self._label_of_state = np.array([self._labels.index(label) for label in labels])
+
+        shortest = max(1, math.ceil(min(min_duration, 1e6) / detector.step - 1e-6))
+        self._group = math.ceil(shortest / _LONGEST_CHAIN)
+        self._tick = detector.step * self._group
+        self._loop = class_loop(len(labels), segmenter.switch_cost, math.ceil(shortest / self._group))
+        # A boundary is known one tick after it, and the samples of that tick come before the lookahead.
+        patience = math.floor((max_delay - detector.lookahead) / self._tick) - 1
+        self._viterbi = StreamingViterbi(self._loop, max(1, patience))
+
+        self._scores, self._probabilities = Backlog(len(labels)), Backlog(len(labels))
+        self._samples = self._scored = self._decided = 0
+        self._label: int | None = None
+        self._start, self._probability_sum = 0, 0.0
+
+    @property
+    def current(self) -> str | None:
+        """The likeliest label of the latest sound. It may yet change."""
+        state = self._viterbi.current
+        return None if state is None else self._labels[self._label_of_state[self._loop.columns[state]]]
+
+    @property
+    def seconds(self) -> float:
+        """How much sound has been pushed."""
+        return self._samples / self._rate
+
+    def push(self, samples: np.ndarray) -> list[Segment]:
+        self._samples += len(samples)
+        return self._decode(self._detector_stream.push(samples))
+
+    def flush(self) -> list[Segment]:
+        """The remaining segments. The stream ends here."""
+        if not self._samples:
+            return []
+        segments = self._decode(self._detector_stream.flush())
+        if not self._scored:  # less than one tick of sound
+            segments += self._advance(self._scores.take(len(self._scores))[None])
+        segments += self._extend(self._viterbi.flush())
+        return [*segments, self._close(self.seconds)]
+
+    def _decode(self, scores: np.ndarray) -> list[Segment]:
+        self._scores.add(scores)
+        # A part of a tick at the end joins the last segment, which so is never too short.
+        ticks = min(len(self._scores) // self._group, int(self.seconds / self._tick + 1e-9) - self._scored)
+        if ticks <= 0:
+            return []
+        return self._advance(self._scores.take(ticks * self._group).reshape(ticks, self._group, -1))
+
+    def _advance(self, scores: np.ndarray) -> list[Segment]:
+        """Scores are (ticks, steps of a tick, states)."""
+        self._scored += len(scores)
+        probabilities = np.exp(log_probabilities(scores.reshape(-1, scores.shape[2])))
+        self._probabilities.add(probabilities.reshape(scores.shape).mean(axis=1))
+        return self._extend(self._viterbi.push(scores.sum(axis=1)))
+
+    def _extend(self, states: np.ndarray) -> list[Segment]:
+        labels = self._label_of_state[self._loop.columns[states]]
+        agreeing = self._probabilities.take(len(labels)) * (self._label_of_state == labels[:, None])
+        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        segments = []
+        for start, end in zip(starts.tolist(), [*starts[1:].tolist(), len(labels)], strict=False):
+            if self._label is not None and self._label != labels[start]:
+                segments.append(self._close(round(self._decided * self._tick, 6)))
+            self._label = labels[start]
+            self._probability_sum += float(agreeing[start:end].sum(dtype=float))
+            self._decided += end - start
+        return segments
+
+    def _close(self, end: float) -> Segment:
+        assert self._label is not None
+        confidence = self._segmenter.confidence(self._probability_sum / (self._decided - self._start))
+        segment = Segment(
+            round(self._start * self._tick, 6), end, self._labels[self._label], round(confidence, 3)
+        )
+        self._start, self._probability_sum = self._decided, 0.0
+        return segment

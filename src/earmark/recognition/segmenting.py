@@ -1,0 +1,141 @@
+"""`earmark.segment` and `earmark.LiveSegmenter`: from a file, an array or live sound to segments."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from earmark.core.errors import AudioError, DataError, ModelError, OptionError
+from earmark.core.samples import Downmixer, Resampler, as_mono, check_rate
+from earmark.core.segments import Segment
+from earmark.io.model_file import load_model
+from earmark.recognition.builtin import builtin_model
+from earmark.recognition.segmenter import Segmenter, SegmentStream
+
+LIVE_DELAY = 3.0
+_LIVE_MARGIN = 0.2  # seconds of the delay that are left to the downmix, the resampler and the caller's blocks
+_BLOCK = 2**18  # samples; the work on one block stays in the cache
+
+Progress = Callable[[float, float | None], None]
+
+
+def find_segmenter(model: Any = None) -> Segmenter:
+    """The segmenter of a model or of a model file; the built-in one for `None`."""
+    if model is None:
+        return builtin_model()
+    is_path = isinstance(model, str | os.PathLike)
+    loaded = load_model(model) if is_path else model
+    segmenter = getattr(loaded, "segmenter", None)
+    if not isinstance(segmenter, Segmenter):
+        name = os.fspath(model) if is_path else "the model"
+        raise ModelError(f"{name} is a {type(loaded).__name__}, which does not label sound")
+    return segmenter
+
+
+def segment(
+    source: Any,
+    rate: int | None = None,
+    *,
+    model: Any = None,
+    min_duration: float | None = None,
+    merge: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
+) -> list[Segment]:
+    """Split a recording into labelled segments with no gaps.
+
+    `source` is a path, a binary file, or samples at `rate`: (samples,) or (samples, channels),
+    floats in [-1, 1] or integers. `model` is a trained model or its file, and defaults to the built-in one.
+    `min_duration` is the shortest segment in seconds. `merge` renames labels, as in
+    `{"speech_over_music": "speech"}`. `progress` is called with the seconds done and the total, if known.
+    """
+    segmenter = find_segmenter(model)
+    stream = segmenter.stream(min_duration=min_duration, merge=merge)
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        if rate is None:
+            raise OptionError("samples need their sample rate: segment(samples, rate)")
+        samples = as_mono(source, check_rate(rate))
+        if not len(samples):
+            raise DataError("there are no samples")
+        blocks = _resampled(samples, Resampler(rate, segmenter.detector.rate))
+        segments = _run(stream, blocks, len(samples) / rate, progress)
+        if not segments:
+            raise DataError("the samples are too few to label")
+        return segments
+    if rate is not None:
+        raise OptionError("a file states its own sample rate, so give none")
+
+    from earmark.io.audio import AudioReader  # PyAV is slow to import, and arrays do not need it
+
+    with AudioReader(source, segmenter.detector.rate) as reader:
+        segments = _run(stream, reader, reader.duration, progress)
+    if not segments:
+        raise AudioError(f"{reader.name}: holds no samples")
+    return segments
+
+
+def _resampled(samples: np.ndarray, resampler: Resampler) -> Iterator[np.ndarray]:
+    for start in range(0, len(samples), _BLOCK):
+        yield resampler.push(samples[start : start + _BLOCK])
+    yield resampler.flush()
+
+
+def _run(
+    stream: SegmentStream, blocks: Iterable[np.ndarray], duration: float | None, progress: Progress | None
+) -> list[Segment]:
+    segments = []
+    for block in blocks:
+        segments += stream.push(block)
+        if progress:
+            progress(stream.seconds, duration)
+    return segments + stream.flush()
+
+
+class LiveSegmenter:
+    """Labels sound as it arrives. A segment is final at most `max_delay` seconds of sound after its end.
+
+    The other options are those of `segment`.
+    """
+
+    def __init__(
+        self,
+        rate: int,
+        model: Any = None,
+        *,
+        min_duration: float | None = None,
+        merge: Mapping[str, str] | None = None,
+        max_delay: float = LIVE_DELAY,
+    ) -> None:
+        segmenter = find_segmenter(model)
+        self._settings = check_rate(rate), segmenter, min_duration, merge, max(max_delay - _LIVE_MARGIN, 1e-3)
+        self._begin()
+
+    def _begin(self) -> None:
+        rate, segmenter, min_duration, merge, max_delay = self._settings
+        self._downmixer, self._resampler = Downmixer(rate), Resampler(rate, segmenter.detector.rate)
+        self._stream = segmenter.stream(min_duration=min_duration, merge=merge, max_delay=max_delay)
+
+    @property
+    def current(self) -> str | None:
+        """The likeliest label of the latest sound, or `None` before there is enough. It may yet change."""
+        return self._stream.current
+
+    @property
+    def seconds(self) -> float:
+        """How much sound has been analysed."""
+        return self._stream.seconds
+
+    def push(self, samples: Any) -> list[Segment]:
+        """Take (samples,) or (samples, channels), and return the segments that are now final."""
+        return self._feed(self._downmixer.push(samples))
+
+    def flush(self) -> list[Segment]:
+        """End the recording, and return its remaining segments. The next `push` starts another at time 0."""
+        segments = self._feed(self._downmixer.flush())
+        segments += self._stream.push(self._resampler.flush()) + self._stream.flush()
+        self._begin()
+        return segments
+
+    def _feed(self, mono: np.ndarray) -> list[Segment]:
+        blocks = (self._resampler.push(mono[start : start + _BLOCK]) for start in range(0, len(mono), _BLOCK))
+        return [segment for block in blocks for segment in self._stream.push(block)]

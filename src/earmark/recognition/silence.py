@@ -1,0 +1,101 @@
+"""Adds the label `silence` to a detector, from the level of the sound."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.core.checks import check_number
+from earmark.core.errors import DataError
+from earmark.core.segments import SILENCE
+from earmark.io.model_file import Saveable
+from earmark.recognition.detector import Backlog, Detector, log_probabilities
+
+_FADE = 0.05  # dB a second by which the memory of a loud sound falls
+_SOFTNESS = 1.0  # dB
+_LEAST_SOUND = 1e-4  # Low enough to find a silent second, and not so low that a gap between words is one.
+_LEAST_SILENCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class SilenceGate(Saveable):
+    """A step is silent if it lies below `floor` dB of full scale.
+
+    So is a step of the `background` label that lies `depth` dB below the loudest sound before it: the tone of
+    a room is silence, however loud the recording is, and quiet speech is still speech.
+    """
+
+    detector: Detector
+    background: str | None = None
+    floor: float = -88.0
+    depth: float = 40.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.detector, Detector) or self.background not in (None, *self.detector.labels):
+            raise DataError("a silence gate needs a detector that has its background label")
+        check_number("floor", self.floor, high=0)
+        check_number("depth", self.depth, positive=True)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (*self.detector.labels, SILENCE)
+
+    @property
+    def rate(self) -> int:
+        return self.detector.rate
+
+    @property
+    def step(self) -> float:
+        return self.detector.step
+
+    @property
+    def lookahead(self) -> float:
+        return self.detector.lookahead
+
+    def stream(self) -> "GatedStream":
+        return GatedStream(self)
+
+
+class GatedStream:
+    def __init__(self, gate: SilenceGate) -> None:
+        self._gate, self._inner = gate, gate.detector.stream()
+        self._step_samples = max(1, round(gate.step * gate.rate))
+        self._is_background = np.array([label == gate.background for label in gate.detector.labels])
+        self._samples, self._levels, self._scores = Backlog(), Backlog(), Backlog(len(self._is_background))
+        self._loudest = -np.inf
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        self._samples.add(samples)
+        self._levels.add(_decibels(self._samples.take_groups(self._step_samples)))
+        return self._gated(self._inner.push(samples))
+
+    def flush(self) -> np.ndarray:
+        if len(self._samples):
+            self._levels.add(_decibels(self._samples.take(len(self._samples))[None]))
+        return self._gated(self._inner.flush())
+
+    def _gated(self, scores: np.ndarray) -> np.ndarray:
+        self._scores.add(scores)
+        count = min(len(self._scores), len(self._levels))
+        levels, sounds = self._levels.take(count), np.exp(log_probabilities(self._scores.take(count)))
+        faded = _FADE * self._gate.step * np.arange(1, count + 1)
+        loudest = np.maximum(np.maximum.accumulate(levels + faded), self._loudest) - faded
+        self._loudest = loudest[-1] if count else self._loudest
+
+        inaudible = _chance_below(levels, self._gate.floor)
+        faint = _chance_below(levels, loudest - self._gate.depth)
+        hushed = sounds * np.maximum(inaudible[:, None], np.outer(faint, self._is_background))
+        silence = hushed.sum(axis=1)
+        sounds = sounds - hushed
+        sounds += _LEAST_SOUND * silence[:, None] + _LEAST_SILENCE
+        return np.log(np.column_stack([sounds, silence + _LEAST_SILENCE]), dtype=np.float32)
+
+
+def _decibels(steps: np.ndarray) -> np.ndarray:
+    """The level of each row of samples. A constant offset makes no sound."""
+    centred = steps - steps[:, :1]
+    power = np.einsum("ij,ij->i", centred, centred) / steps.shape[1] - np.square(centred.mean(axis=1))
+    return 10 * np.log10(np.clip(power, 1e-20, 1e30))
+
+
+def _chance_below(levels: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh((threshold - levels.astype(float)) / (2 * _SOFTNESS))
