@@ -7,5 +7,6 @@ __getattr__, __dir__, __all__ = lazy_exports(
     {
         "streaming": ["StreamingViterbi"],
         "topology": ["Topology", "class_loop"],
+        "trellis": ["forward", "forward_backward", "viterbi"],
     },
 )
