@@ -1,6 +1,8 @@
 """Messages and progress, on standard error."""
 
 import contextlib
+import functools
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _PATIENCE = 0.5  # seconds before a progress bar appears
+_PROCESS = os.getpid()
+_HARMLESS = "\u00a0\u200c\u200d\u202f\u3000"  # spaces and joiners that occur in ordinary names
 
 
 def printable(text: object) -> str:
@@ -18,9 +22,6 @@ def printable(text: object) -> str:
     return "".join(
         letter if letter.isprintable() or letter in _HARMLESS else ascii(letter)[1:-1] for letter in str(text)
     )
-
-
-_HARMLESS = "\u00a0\u200c\u200d\u202f\u3000"  # spaces and joiners that occur in ordinary names
 
 
 def note(text: str) -> None:
@@ -41,11 +42,18 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+@functools.cache
+def announce_compiling() -> None:
+    # A forked worker inherits the notice, but tells its parent instead.
+    if os.getpid() == _PROCESS:
+        note("Compiling for this processor, which takes some seconds. Later runs start at once.")
+
+
 @contextlib.contextmanager
 def first_compile_notice() -> Iterator[None]:
     from earmark.core.jit import on_first_compile
 
-    with on_first_compile(lambda: note("Compiling for this processor. Later runs start at once.")):
+    with on_first_compile(announce_compiling):
         yield
 
 

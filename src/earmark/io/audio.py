@@ -16,7 +16,8 @@ from earmark.core.errors import AudioError, DataError, EarmarkWarning
 from earmark.core.read_ahead import read_ahead
 from earmark.core.runner import core_count
 from earmark.core.samples import Downmixer, Resampler, check_finite, check_rate, to_float
-from earmark.io.audio_container import ByteSource, RawFormat
+from earmark.io.audio_bytes import ByteSource
+from earmark.io.audio_container import RawFormat
 from earmark.io.audio_decoder import Faults, Piece, TrackDecoder
 
 Source = str | os.PathLike[str] | BinaryIO
@@ -198,7 +199,7 @@ def _overlapped(items: Generator[Item, None, None]) -> Generator[Item, None, Non
 
 
 def _gathered(batches: Generator[list[Piece], None, None]) -> Generator[Piece, None, None]:
-    """A pipe's small pieces, joined when several are waiting, so that a fast pipe is read as fast as a file."""
+    """A pipe's small pieces, joined when several are waiting, so that a fast pipe is read fast."""
     with contextlib.closing(batches):
         for batch in batches:
             for _, group in itertools.groupby(batch, lambda piece: (_shape(piece), piece.samples.dtype)):

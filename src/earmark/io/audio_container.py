@@ -1,9 +1,7 @@
-"""Opening a recording: its bytes, its container, and the tracks to play."""
+"""Opening a recording: its container, and the tracks to play."""
 
-import os
 import re
 from dataclasses import dataclass
-from typing import BinaryIO
 
 import av
 from av.container import InputContainer
@@ -12,6 +10,7 @@ from av.stream import Discard, Disposition
 from earmark.core.checks import check_choice, check_integer
 from earmark.core.errors import AudioError
 from earmark.core.samples import MAX_CHANNELS, check_rate
+from earmark.io.audio_bytes import ByteSource
 
 ENCODINGS = (
     *(kind + order for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be")),
@@ -35,70 +34,24 @@ class RawFormat:
         check_choice("encoding", self.encoding, ENCODINGS)
 
 
-class ByteSource:
-    """A file from where it stands, as FFmpeg wants it. A pipe gives what has arrived, and does not wait."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self.name = str(getattr(file, "name", ""))  # The extension tells formats that have no header.
-        self.live = not (hasattr(file, "seekable") and file.seekable())
-        self._file, self._read = file, getattr(file, "read1", file.read)
-        self._head = b""
-        self._start = self.size = 0
-        if not self.live:
-            self._start = file.tell()
-            self.size = file.seek(0, os.SEEK_END) - self._start
-            file.seek(self._start)
-
-    def peek(self, offset: int, count: int) -> bytes:
-        """Bytes at an offset. On a pipe, only before the first `read`."""
-        if self.live:
-            while len(self._head) < offset + count and (more := self._read(1 << 16)):
-                self._head += more
-            return self._head[offset : offset + count]
-        position = self._file.tell()
-        self._file.seek(self._start + min(offset, self.size))
-        found = self._file.read(count)
-        self._file.seek(position)
-        return found
-
-    def narrow(self, offset: int, size: int | None = None) -> None:
-        """From now on, be only the bytes from `offset`, and stand at the first. A pipe keeps its end."""
-        if self.live:
-            self._head = self._head[offset:]
-        else:
-            self._start, self.size = self._start + offset, min(size or self.size, self.size - offset)
-            self.seek(0)
-
-    def read(self, count: int) -> bytes:
-        if self._head:
-            first, self._head = self._head[:count], self._head[count:]
-            return first
-        return self._read(count if self.live else max(0, min(count, self.size - self.tell())))
-
-    def seekable(self) -> bool:
-        return not self.live
-
-    def tell(self) -> int:
-        return self._file.tell() - self._start
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        target = offset + (0, self.tell(), self.size)[whence]
-        if not 0 <= target < 1 << 43:
-            return -1
-        return self._file.seek(self._start + target) - self._start
-
-
-def open_container(source: ByteSource, raw: RawFormat | None, ignore_length: bool = False) -> InputContainer:
+def open_container(
+    source: ByteSource, raw: RawFormat | None, *, ignore_length: bool = False, parse: bool = True
+) -> InputContainer:
     head = source.peek(0, 16)
     if not head:
         raise AudioError("is empty")
     if _PLAYLIST.match(head):
         raise AudioError("is a playlist, not a recording")
     # FFmpeg gets this one file and may open nothing else, so no kind of playlist leads anywhere.
-    options = {"protocol_whitelist": "none", "max_probe_packets": "1", "ignore_length": f"{ignore_length:d}"}
+    options = {"protocol_whitelist": "none"}
+    if not parse:
+        options["fflags"] = "+noparse+nofillin"
     if raw:
         options |= {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}C"}
-    options |= {"analyzeduration": "1000000"} if source.live else {"max_size": str(1 << 19)}
+    elif head[8:12] == b"WAVE":
+        # The search for DTS inside 16-bit samples would take longer than reading a short file.
+        options |= {"max_probe_packets": "1", "ignore_length": f"{ignore_length:d}"}
+        options |= {} if source.live else {"max_size": str(1 << 19)}
     try:
         return av.open(
             source,  # type: ignore[call-overload]

@@ -1,0 +1,189 @@
+"""Where a batch's results go: a folder of files, or one table."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import earmark
+from earmark.cli.batch.ledger import Entry, Ledger
+from earmark.cli.batch.task import STORAGE_ERRORS, Outcome, Recording, Task, file_digest
+from earmark.cli.terminal import describe
+from earmark.core.errors import EarmarkError
+
+
+class Verdict(NamedTuple):
+    """Why a recording is not done now."""
+
+    seconds: Mapping[str, float] = {}
+    edited: bool = False
+    warning: str = ""
+    failure: str = ""
+
+
+class Output:
+    """Results that are kept from one run to the next."""
+
+    drafts: str | None = None
+
+    def __init__(self, path: str, ledger: Ledger, task: Task, force: bool) -> None:
+        self._path, self._ledger, self._task, self._force = path, ledger, task, force
+        settings = json.dumps([earmark.__version__, task.settings], sort_keys=True, default=str)
+        self._settings = hashlib.sha256(settings.encode()).hexdigest()[:32]
+
+    def judge(self, recording: Recording) -> Verdict | None:
+        """`None` if the recording has to be done."""
+        raise NotImplementedError
+
+    def store(self, finished: Sequence[tuple[Recording, Outcome]]) -> None:
+        """Keep these results. One that cannot be kept becomes a failure."""
+        raise NotImplementedError
+
+    def _key(self, recording: Recording) -> str:
+        name = recording.name if self._task.shows_name else ""
+        return f"{self._settings} {recording.size} {recording.modified} {name}"
+
+
+class Folder(Output):
+    """One file a recording.
+
+    The ledger hears of a result before it is moved into place. So whenever a run dies, each file is one
+    that the ledger knows, and any other content is the user's.
+    """
+
+    def __init__(self, path: str, ledger: Ledger, task: Task, force: bool) -> None:
+        super().__init__(path, ledger, task, force)
+        self.drafts = ledger.drafts
+
+    def judge(self, recording: Recording) -> Verdict | None:
+        try:
+            return self._inspect(recording)[0]
+        except OSError as error:
+            return Verdict(failure=describe(error))
+
+    def store(self, finished: Sequence[tuple[Recording, Outcome]]) -> None:
+        entries: dict[str, Entry] = {}
+        moves = []
+        for recording, outcome in finished:
+            with _as_failure(outcome):
+                # The user may have saved a file there while this one was being done.
+                verdict, present = self._inspect(recording)
+                if recording.result in entries:
+                    outcome.failure = f"{recording.name}: another input's result is {recording.result} too"
+                elif verdict:
+                    outcome.failure = verdict.failure or verdict.warning
+                else:
+                    key, stamp = self._key(recording), _stamp(outcome.draft)
+                    entry = Entry(recording.path, key, outcome.seconds, outcome.digest, stamp, present)
+                    entries[recording.result] = entry
+                    moves.append((outcome, os.path.join(self._path, recording.result)))
+        self._ledger.put(entries.items())
+        for outcome, target in moves:
+            with _as_failure(outcome, target):
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                _replace(outcome.draft, target)
+
+    def _inspect(self, recording: Recording) -> tuple[Verdict | None, str]:
+        """The verdict, and the digest of the file that is in the result's place."""
+        target = os.path.join(self._path, recording.result)
+        if not os.path.lexists(target):
+            return None, ""
+        if _same_file(target, recording.path):
+            return Verdict(failure=f"{recording.name}: its result would overwrite it"), ""
+        entry = self._ledger.get(recording.result)
+        present = _digest(target, entry)
+        if self._force:
+            return None, present
+        if entry is None:
+            return Verdict(failure=f"{target}: is in the way of a result; --force overwrites it"), present
+        if os.path.exists(entry.source) and not _same_file(entry.source, recording.path):
+            return Verdict(
+                failure=f"{target}: is the result of {entry.source}; --force overwrites it"
+            ), present
+        current = entry.key == self._key(recording)
+        if present not in (entry.digest, entry.earlier_digest):
+            warning = "" if current else f"{target}: was edited, so it is kept; --force overwrites it"
+            return Verdict(entry.seconds, edited=True, warning=warning), present
+        return Verdict(entry.seconds) if current and present == entry.digest else None, present
+
+
+class Table(Output):
+    """One file for all. Its parts wait in the ledger until every recording has had its turn."""
+
+    def __init__(self, path: str, ledger: Ledger, task: Task, force: bool) -> None:
+        super().__init__(path, ledger, task, force)
+        self._name = os.path.basename(path)
+        self._present()
+
+    def judge(self, recording: Recording) -> Verdict | None:
+        entry = None if self._force else self._part(recording)
+        return entry and Verdict(entry.seconds)
+
+    def store(self, finished: Sequence[tuple[Recording, Outcome]]) -> None:
+        self._ledger.put(
+            (
+                f"{self._name}\0{recording.path}",
+                Entry(recording.path, self._key(recording), outcome.seconds, content=outcome.content),
+            )
+            for recording, outcome in finished
+        )
+
+    def write(self, recordings: Iterable[Recording]) -> None:
+        assert self._task.join
+        # Beside the ledger, so that a run that dies leaves nothing in sight.
+        draft = os.path.join(self._ledger.drafts, "table")
+        with open(draft, "wb") as file:
+            self._task.join((entry.content for entry in map(self._part, recordings) if entry), file)
+            file.flush()
+            os.fsync(file.fileno())
+        entry = Entry("", "", {}, file_digest(draft), _stamp(draft), self._present())
+        self._ledger.put([(f"{self._name}\0", entry)])
+        _replace(draft, self._path)
+
+    def _part(self, recording: Recording) -> Entry | None:
+        entry = self._ledger.get(f"{self._name}\0{recording.path}")
+        return entry if entry and entry.key == self._key(recording) else None
+
+    def _present(self) -> str:
+        """The digest of the table that is there, which must not be one that the user has edited."""
+        if not os.path.exists(self._path):
+            return ""
+        entry = self._ledger.get(f"{self._name}\0")
+        present = _digest(self._path, entry)
+        if entry and not self._force and present not in (entry.digest, entry.earlier_digest):
+            raise EarmarkError(f"{self._path}: was edited, so it is kept; --force overwrites it")
+        return present
+
+
+@contextlib.contextmanager
+def _as_failure(outcome: Outcome, target: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in STORAGE_ERRORS:
+            raise
+        outcome.failure = f"{target}: {error.strerror}" if target else describe(error)
+
+
+def _replace(draft: str, target: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copymode(target, draft)
+    os.replace(draft, target)
+
+
+def _stamp(path: str) -> str:
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _digest(path: str, entry: Entry | None) -> str:
+    """Small results, which people edit, are always read: some disks keep time only to two seconds."""
+    large = entry is not None and os.path.getsize(path) > 1 << 20
+    return entry.digest if entry and large and entry.stamp == _stamp(path) else file_digest(path)
+
+
+def _same_file(first: str, second: str) -> bool:
+    return first == second or os.path.samefile(first, second)

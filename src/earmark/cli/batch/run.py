@@ -1,0 +1,188 @@
+"""Running a batch, from its inputs to its summary."""
+
+import contextlib
+import itertools
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import BinaryIO
+
+import typer
+
+from earmark.cli import terminal
+from earmark.cli.batch.inputs import Inputs, find_inputs, is_folder
+from earmark.cli.batch.ledger import open_ledger
+from earmark.cli.batch.outputs import Folder, Output, Table
+from earmark.cli.batch.processes import TICK, Finished, run_in_processes
+from earmark.cli.batch.tally import Tally
+from earmark.cli.batch.task import STORAGE_ERRORS, Recording, Task, attempt, current_progress, perform
+from earmark.core.errors import EarmarkError, OptionError
+from earmark.io.atomic import atomic_write
+from earmark.io.audio_files import is_recording
+
+
+def run_batch(
+    task: Task,
+    inputs: Sequence[str] | None,
+    output: str | None,
+    *,
+    files_from: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+) -> None:
+    """Do the task for every recording, into a folder, one file, or standard output for `None`.
+
+    A bad file is named on standard error and the rest finish; then the command exits with status 1.
+    """
+    output = None if output in (None, "-") else os.fspath(output)
+    found = find_inputs(inputs or [], files_from, task.accepts or is_recording, task.suffix)
+    if not found.recordings and len(found.failures) < 2:
+        raise EarmarkError(found.failures[0] if found.failures else "found no recordings to work on")
+    if not is_folder(output):
+        if task.join is None and (output is None or len(found.recordings) > 1):
+            raise OptionError("these results need a file each: give -o FOLDER/")
+        sources = [*(each.path for each in found.recordings), *task.needs, files_from or ""]
+        check_output(output, sources)
+    try:
+        if found.lone and not is_folder(output) and not scheduler:
+            _run_lone(task, found.recordings[0], output)
+            return
+        with terminal.progress_bar("Starting") as report:
+            batch = _Batch(task, found, Tally(report), jobs, scheduler)
+            batch.run(output, force)
+    except OSError as error:
+        if error.errno in STORAGE_ERRORS:
+            error.filename = output or "standard output"
+        raise
+    if not found.lone or not (batch.tally.counts["done"] or batch.tally.failed):
+        batch.tally.summarise(found.strays)
+    if batch.tally.failed:
+        raise typer.Exit(1)
+
+
+def check_output(output: str | None, sources: Sequence[str]) -> None:
+    """Refuse, before any work is done, a file that cannot be written or must not be."""
+    if output is None:
+        return
+    if os.path.isfile(output):
+        if is_recording(output):
+            raise OptionError(f"{output} is a recording, and will not be overwritten")
+        if any(os.path.exists(source) and os.path.samefile(source, output) for source in sources):
+            raise OptionError(f"{output} is an input, and will not be overwritten")
+    elif not os.path.exists(output) and not os.path.isdir(os.path.dirname(output) or os.curdir):
+        raise EarmarkError(f"{output}: its folder does not exist")
+
+
+def _open(output: str | None) -> contextlib.AbstractContextManager[BinaryIO]:
+    return contextlib.nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
+
+
+def _run_lone(task: Task, recording: Recording, output: str | None) -> None:
+    """One file needs no workers and no bookkeeping."""
+    with _open(output) as file:
+        with terminal.progress_bar(os.path.basename(recording.name)) as report:
+            token = current_progress.set(report)
+            try:
+                if task.join is None:
+                    task.work(recording.name, recording.name, file)
+                    return
+                outcome = perform(task.work, None, recording._replace(path=recording.name))
+            finally:
+                current_progress.reset(token)
+        task.join([outcome.content], file)
+
+
+class _Batch:
+    def __init__(self, task: Task, found: Inputs, tally: Tally, jobs: int | None, scheduler: str | None):
+        self._task, self._recordings, self.tally = task, found.recordings, tally
+        self._jobs, self._scheduler = jobs, scheduler
+        for failure in found.failures:
+            tally.fail(failure)
+
+    def run(self, output: str | None, force: bool) -> None:
+        if output is not None and is_folder(output):
+            with open_ledger(output) as ledger:
+                self._fill(Folder(output, ledger, self._task, force))
+        elif output is None or self._task.join is None or _is_special(output):
+            self._stream(output)
+        else:
+            with open_ledger(os.path.dirname(output) or os.curdir) as ledger:
+                table = Table(output, ledger, self._task, force)
+                self._fill(table)
+                if good := [each for each in self._recordings if each.path not in self.tally.failed]:
+                    table.write(good)
+
+    def _fill(self, output: Output) -> None:
+        wanted = []
+        for recording in self._recordings:
+            if verdict := output.judge(recording):
+                self.tally.skip(recording, verdict)
+            else:
+                wanted.append(recording)
+        for finished in self._outcomes(wanted, output.drafts):
+            output.store([pair for pair in finished if not pair[1].failure])
+            self._count(finished)
+
+    def _stream(self, output: str | None) -> None:
+        def in_order() -> Iterator[bytes]:
+            early, turn = {}, 0
+            for finished in self._outcomes(self._recordings, None):
+                self._count(finished)
+                early.update({recording.path: outcome for recording, outcome in finished})
+                while turn < len(self._recordings) and self._recordings[turn].path in early:
+                    outcome, turn = early.pop(self._recordings[turn].path), turn + 1
+                    if not outcome.failure:
+                        yield outcome.content
+
+        with contextlib.closing(in_order()) as results:  # type: ignore[type-var]
+            if first := list(itertools.islice(results, 1)):
+                with _open(output) as file:
+                    if self._task.join:
+                        self._task.join(itertools.chain(first, results), file)
+                    else:
+                        file.writelines(first)
+
+    def _count(self, finished: Finished) -> None:
+        for recording, outcome in finished:
+            self.tally.finish(recording, outcome)
+        self.tally.show()
+
+    def _outcomes(self, recordings: Sequence[Recording], drafts: str | None) -> Iterator[Finished]:
+        """Outcomes gathered over a tick, since the ledger's commit costs as much for one as for many."""
+        from earmark.core.runner import core_count
+
+        if not recordings:
+            return
+        for recording in recordings:
+            self.tally.expect(recording)
+        work = partial(attempt, self._task.work, drafts)
+        with contextlib.ExitStack() as stack:
+            if self._scheduler:
+                from earmark.cli.batch.cluster import run_on_cluster
+                from earmark.io.cluster import connect
+
+                paths = [recordings[0].path, recordings[-1].path, *self._task.needs, *filter(None, [drafts])]
+                arrivals = run_on_cluster(
+                    work, recordings, stack.enter_context(connect(self._scheduler, paths))
+                )
+            else:
+                arrivals = run_in_processes(work, recordings, self._jobs or core_count())
+            gathered: Finished = []
+            due = time.monotonic() + TICK
+            for finished in stack.enter_context(contextlib.closing(arrivals)):
+                gathered += [pair for pair in finished if not pair[1].fatal]
+                fatal = next((outcome.fatal for _, outcome in finished if outcome.fatal), None)
+                if fatal or time.monotonic() >= due:
+                    yield gathered
+                    gathered, due = [], time.monotonic() + TICK
+                if fatal:
+                    raise fatal
+            yield gathered
+
+
+def _is_special(output: str) -> bool:
+    """Whether this is a pipe or a device, or a link such as /dev/stdout: no place for a ledger."""
+    return os.path.islink(output) or (os.path.exists(output) and not os.path.isfile(output))
