@@ -15,7 +15,9 @@ from earmark.cli import terminal
 from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
 
 # Each is the function of that name in the module of that name. They import the library only when they run.
-COMMANDS: list[str] = []
+COMMANDS = [
+    "segment",
+]
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 

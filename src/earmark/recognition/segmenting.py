@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from earmark.core.segments import Segment
 from earmark.io.model_file import load_model
 from earmark.recognition.builtin import builtin_model
 from earmark.recognition.segmenter import Segmenter, SegmentStream
+
+if TYPE_CHECKING:
+    from earmark.io.audio_container import RawFormat
 
 LIVE_DELAY = 3.0
 _LIVE_MARGIN = 0.2  # seconds of the delay that are left to the downmix, the resampler and the caller's blocks
@@ -41,6 +44,8 @@ def segment(
     min_duration: float | None = None,
     merge: Mapping[str, str] | None = None,
     progress: Progress | None = None,
+    track: int | None = None,
+    raw: "RawFormat | None" = None,
 ) -> list[Segment]:
     """Split a recording into labelled segments with no gaps.
 
@@ -48,6 +53,7 @@ def segment(
     floats in [-1, 1] or integers. `model` is a trained model or its file, and defaults to the built-in one.
     `min_duration` is the shortest segment in seconds. `merge` renames labels, as in
     `{"speech_over_music": "speech"}`. `progress` is called with the seconds done and the total, if known.
+    `track` and `raw` are those of `AudioReader`.
     """
     segmenter = find_segmenter(model)
     stream = segmenter.stream(min_duration=min_duration, merge=merge)
@@ -67,7 +73,7 @@ def segment(
 
     from earmark.io.audio import AudioReader  # PyAV is slow to import, and arrays do not need it
 
-    with AudioReader(source, segmenter.detector.rate) as reader:
+    with AudioReader(source, segmenter.detector.rate, track=track, raw=raw) as reader:
         segments = _run(stream, reader, reader.duration, progress)
     if not segments:
         raise AudioError(f"{reader.name}: holds no samples")
