@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 
 from earmark.recognition import Convolution, Network, NetworkDetector
 from earmark.recognition.network import CHANNEL_MULTIPLE
@@ -14,6 +15,7 @@ from recipes.examples import BANDS, DEPTH, FRONT_END, MEMORY, Scenes, example
 from recipes.scenes import LABELS, SEED
 
 BATCH = 16
+MUON_RATE, MUON_DECAY = 0.02, 0.03
 _STRIDE = 8
 _SMOOTHING = 0.02
 
@@ -86,6 +88,26 @@ class Layer(nn.Module):
         return Convolution(np.pad(weights, [(0, 0)] * 3 + [(0, spare)]), np.pad(bias, (0, spare)), **settings)
 
 
+class Muon(torch.optim.Optimizer):
+    """Momentum with orthogonalised steps (Jordan et al., 2024). PyTorch's own takes no convolutions."""
+
+    def __init__(self, filters: list[nn.Parameter], rate: float, decay: float) -> None:
+        super().__init__(filters, {"lr": rate})
+        self._decay, self._momenta = decay, [torch.zeros_like(weights) for weights in filters]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for weights, momentum in zip(group["params"], self._momenta, strict=True):
+            momentum.lerp_(weights.grad, 0.08)
+            direction = weights.grad.lerp(momentum, 0.92).flatten(1)
+            direction /= direction.norm() + 1e-12
+            for _ in range(5):  # Newton-Schulz iteration
+                gram = direction @ direction.T
+                direction = 3.4445 * direction + (2.0315 * gram @ gram - 4.775 * gram) @ direction
+            weights.mul_(1 - group["lr"] * self._decay).sub_(direction.view(weights.shape), alpha=group["lr"])
+
+
 def train_network(scenes: Scenes, steps: int, shapes: tuple[Shape, ...] = SHAPES) -> NetworkDetector:
     torch.manual_seed(SEED)
     random = np.random.default_rng(SEED)
@@ -93,9 +115,8 @@ def train_network(scenes: Scenes, steps: int, shapes: tuple[Shape, ...] = SHAPES
     model = nn.Sequential(*map(Layer, inputs, shapes)).to(memory_format=torch.channels_last)
     filters = [parameter for parameter in model.parameters() if parameter.ndim > 1]
     scales = [parameter for parameter in model.parameters() if parameter.ndim == 1]
-    groups = [{"params": filters, "weight_decay": 0.1}, {"params": scales, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.08)
+    optimisers = [Muon(filters, MUON_RATE, MUON_DECAY), torch.optim.Adam(scales, 1e-2, fused=True)]
+    schedules = [LambdaLR(each, lambda step: min((step + 1) / 50, 1 - step / steps)) for each in optimisers]
     # Half precision doubles the speed where the processor has it, and is far slower elsewhere.
     half_precision = torch.cpu._is_avx512_bf16_supported()
     losses, began = [], time.monotonic()
@@ -105,10 +126,10 @@ def train_network(scenes: Scenes, steps: int, shapes: tuple[Shape, ...] = SHAPES
             scores = model(torch.from_numpy(frames)[..., None].permute(0, 3, 1, 2))[..., 0]
         targets = torch.from_numpy(labels[:, _STRIDE // 2 :: _STRIDE])
         loss = functional.cross_entropy(scores.float(), targets, label_smoothing=_SMOOTHING)
-        optimiser.zero_grad()
+        model.zero_grad()
         loss.backward()
-        optimiser.step()
-        schedule.step()
+        for each in [*optimisers, *schedules]:
+            each.step()
         losses.append(loss.item())
         if step % 500 == 0:
             print(
