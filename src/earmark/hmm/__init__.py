@@ -5,6 +5,10 @@ from earmark.core.lazy import lazy_exports
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
+        "categorical": ["CategoricalHMM"],
+        "estimator": ["BaseHMM", "Monitor"],
+        "gaussian": ["GaussianHMM"],
+        "mixtures": ["GMMHMM"],
         "streaming": ["StreamingViterbi"],
         "topology": ["Topology", "class_loop"],
         "trellis": ["forward", "forward_backward", "viterbi"],

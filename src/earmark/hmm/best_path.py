@@ -27,7 +27,7 @@ def advance(
             top, pointer = splat(-np.inf, best), splat(0, best)
             for term in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
                 candidate = load(log_weights, term * BLOCK) + best[np.uint64(old + sources[term])]
-                pointer = where(candidate > top, sources[term], pointer)
+                pointer = where(candidate >= top, sources[term], pointer)
                 top = maximum(candidate, top)
             state = block * BLOCK
             store(best, new + state, top + load_first(scores, row * n_states + state, n_states - state))

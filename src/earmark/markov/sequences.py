@@ -1,9 +1,13 @@
 """Many sequences, held as one array and the edges between them."""
 
+from numbers import Number
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from earmark.core.errors import DataError
+from earmark.markov.alphabets import Alphabet, as_codes, encode
 
 
 def edges_of(lengths: ArrayLike | None, steps: int) -> np.ndarray:
@@ -18,3 +22,34 @@ def edges_of(lengths: ArrayLike | None, steps: int) -> np.ndarray:
     edges = np.zeros(len(lengths) + 1, np.int64)
     edges[1:] = lengths.cumsum()
     return edges
+
+
+def split_sequences(data: Any) -> list[Any] | None:
+    """`data` as a list, if it holds several sequences of symbols; None if it is one.
+
+    Nested lists such as [[0], [1], [0]] are one sequence of one column, as they are in hmmlearn.
+    """
+    if isinstance(data, np.ndarray) and data.dtype.kind not in "OU":
+        return list(data) if data.ndim == 3 or (data.ndim == 2 and data.shape[1] > 1) else None
+    if not isinstance(data, list | tuple | np.ndarray) or not len(data) or isinstance(data[0], Number):
+        return None
+    is_column = all(isinstance(item, list | tuple) and np.shape(item) == (1,) for item in data)
+    return None if is_column else list(data)
+
+
+def join_symbols(data: Any, lengths: ArrayLike | None, alphabet: Alphabet) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and edges of one sequence, of a list of them, or of several joined with `lengths`."""
+    parts = split_sequences(data)
+    if parts is None:
+        codes = encode(data, alphabet)
+    elif lengths is not None and sum(map(len, parts)) != len(parts):
+        raise DataError("give a list of sequences, or one array and lengths, but not both")
+    else:
+        lengths = [len(part) for part in parts] if lengths is None else lengths
+        if all(isinstance(part, str) for part in parts):
+            codes = encode("".join(parts), alphabet)
+        elif all(isinstance(part, np.ndarray) and part.ndim == parts[0].ndim for part in parts):
+            codes = as_codes(np.concatenate(parts))
+        else:
+            codes = np.concatenate([encode(part, alphabet) for part in parts])
+    return codes, edges_of(lengths, len(codes))

@@ -1,0 +1,117 @@
+"""Sequences, grouped into batches for the runner at edges that depend on the data alone."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from earmark.core.errors import DataError, OptionError
+from earmark.core.rows import Chunks
+from earmark.core.runner import Jobs, ordered_map, sum_statistics
+
+Result = TypeVar("Result")
+
+# Turns what a user passes, and its lengths, into one array of steps and the edges between sequences.
+Reader: TypeAlias = Callable[[Any, Any], tuple[np.ndarray, np.ndarray]]
+
+_BATCH_VALUES = 2**19
+
+
+class Batch(NamedTuple):
+    steps: np.ndarray
+    edges: np.ndarray
+    path: np.ndarray | None = None  # the known emitter of each step
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each step's number within its sequence."""
+        return np.arange(len(self.steps)) - np.repeat(self.edges[:-1], np.diff(self.edges))
+
+
+class Batches:
+    """Sequences in memory, or `Chunks` whose parts each hold whole sequences and are read by the workers."""
+
+    def __init__(
+        self, data: Any, lengths: Any, read: Reader, n_emitters: int, jobs: Jobs, path: Batch | None = None
+    ) -> None:
+        self.jobs = jobs
+        self.loaders: list[Callable[[], Batch]] = []
+        if isinstance(data, Chunks):
+            if lengths is not None or path is not None or not data.parts:
+                raise OptionError("Chunks need at least one part, and take neither lengths nor states")
+            self.loaders = [partial(_load_part, read, part) for part in data.parts]
+            return
+        steps, edges = read(data, lengths)
+        if path is not None and not (
+            np.array_equal(path.edges, edges) or path.edges.tolist() == [0, len(steps)]
+        ):
+            raise DataError("states must have one state for each step of each sequence")
+        longest = max(2048, _BATCH_VALUES // max(8, n_emitters, steps[0].size))
+        first = 0
+        while first < len(edges) - 1:
+            stop = min(int(np.searchsorted(edges, edges[first] + longest)), len(edges) - 1)
+            span = slice(edges[first], edges[stop])
+            known = None if path is None else path.steps[span]
+            self.loaders.append(partial(Batch, steps[span], edges[first : stop + 1] - edges[first], known))
+            first = stop
+
+    def sum(self, accumulate: Callable[[Any, Batch], Result], model: Any) -> Result:
+        return sum_statistics(accumulate, model, self.loaders, self.jobs)
+
+    def map(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
+        return ordered_map(partial(_load_and_apply, function), self.loaders, self.jobs)
+
+    def count_steps(self) -> int:
+        return sum(self.map(_count_steps))
+
+    def sample(self, limit: int, stretches: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """About `limit` steps, the same whatever the order of the sequences, and a guess at their emitters.
+
+        The guess is the known path; or else each sequence is cut evenly among the emitters in `stretches`.
+        """
+        parts = list(self.map(partial(_thin_out, -(-self.count_steps() // limit), stretches)))
+        steps = np.concatenate([steps for steps, _ in parts])
+        labels = np.concatenate([labels for _, labels in parts])
+        order = np.lexsort((labels, _fingerprints(steps)))
+        return steps[order], labels[order] if labels[0] >= 0 else None
+
+
+def _load_part(read: Reader, part: Any) -> Batch:
+    if isinstance(part, str | os.PathLike):
+        return Batch(*read(np.lib.format.open_memmap(part, "r"), None))
+    return Batch(*read(part() if callable(part) else part, None))
+
+
+def _load_and_apply(function: Callable[[Batch], Result], load: Callable[[], Batch]) -> Result:
+    return function(load())
+
+
+def _count_steps(batch: Batch) -> int:
+    return len(batch.steps)
+
+
+def _scramble(numbers: np.ndarray) -> np.ndarray:
+    mixed = (numbers ^ (numbers >> 31)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed ^ (mixed >> 29)
+
+
+def _fingerprints(steps: np.ndarray) -> np.ndarray:
+    bits = np.ascontiguousarray(steps, float).reshape(len(steps), -1).view(np.uint64)
+    return _scramble(bits @ (_scramble(np.arange(1, bits.shape[1] + 1, dtype=np.uint64)) | 1))
+
+
+def _thin_out(stride: int, stretches: np.ndarray | None, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """One step in `stride`, chosen by its position and by its own sequence's first step and length."""
+    positions, lengths = batch.positions, np.diff(batch.edges)
+    seeds = _scramble(_fingerprints(batch.steps[batch.edges[:-1]]) + lengths.astype(np.uint64))
+    draws = _scramble(_scramble(np.repeat(seeds, lengths) + (positions // stride).astype(np.uint64)))
+    chosen = np.flatnonzero((draws % np.uint64(stride)).astype(int) == positions % stride)
+    if batch.path is not None:
+        labels = batch.path[chosen]
+    elif stretches is not None:
+        labels = stretches[positions[chosen] * len(stretches) // np.repeat(lengths, lengths)[chosen]]
+    else:
+        labels = np.full(len(chosen), -1)
+    return batch.steps[chosen], labels

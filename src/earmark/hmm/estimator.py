@@ -1,0 +1,313 @@
+"""What all HMM estimators share, under hmmlearn's names. A subclass adds an emission, in one file."""
+
+import math
+import sys
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earmark.core.checks import check_choice, check_integer, check_probabilities
+from earmark.core.errors import DataError, NotFittedError, OptionError
+from earmark.core.estimator import Estimator, also_as_sklearn
+from earmark.core.fitting import Step, fit_loop
+from earmark.core.runner import Jobs
+from earmark.hmm.batches import Batch, Batches
+from earmark.hmm.hidden_chain import HiddenChain, allowed_transitions, is_left_to_right
+from earmark.hmm.model import Emission, Model, Statistics
+from earmark.io.model_file import Saveable
+from earmark.markov.sequences import join_symbols
+
+MAX_EMITTERS = 10_000
+_DECODERS = ("viterbi", "map")
+
+
+@dataclass(frozen=True)
+class Monitor(Saveable):
+    history: list[float]  # the log-likelihood before each update
+    converged: bool  # the gain fell below `tol`; reaching `n_iter` does not count
+
+    @property
+    def iter(self) -> int:
+        return len(self.history)
+
+
+class BaseHMM(Estimator, Saveable):
+    """A hidden Markov model. `X` is one sequence, several joined with `lengths`, a list of them, or `Chunks`.
+
+    Beyond hmmlearn's options:
+
+    - `topology`: "ergodic", "left-to-right", or a (states, states) mask of the allowed transitions.
+    - `silent_states` emit nothing, and never appear in a path.
+    - `end_states` are those in which a sequence may end. A silent one is never left.
+    - `emit_on`: "states" or "transitions". Then emission arrays and posteriors have a (from, to) pair of axes
+      in place of the axis of states, and a path is (steps, 2).
+    - `training`: "baum-welch" or "viterbi".
+    - `n_jobs`: a number of threads, None for every core, or an executor. Results do not depend on it.
+
+    `implementation` is accepted and changes nothing: the one trellis is both scaled and exact.
+    """
+
+    estimator_type = "density_estimator"
+    # The letter in `params` and `init_params` of each attribute of the emission.
+    emission_attributes: ClassVar[dict[str, str]]
+
+    n_components: int
+    startprob_prior: Any
+    transmat_prior: Any
+    algorithm: str
+    random_state: Any
+    n_iter: int
+    tol: float
+    verbose: bool
+    params: str
+    init_params: str
+    implementation: str
+    topology: Any
+    silent_states: Any
+    end_states: Any
+    emit_on: str
+    training: str
+    n_jobs: Jobs
+    startprob_: np.ndarray
+    transmat_: np.ndarray
+    monitor_: Monitor
+
+    def _store_options(self, arguments: dict[str, Any]) -> None:
+        for name in self._parameter_defaults():
+            setattr(self, name, arguments[name])
+
+    @staticmethod
+    def _read(data: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
+        """One array of steps, and the edges between sequences."""
+        raise NotImplementedError
+
+    def _start_emission(self, batches: Batches, stretches: np.ndarray | None) -> dict[str, np.ndarray]:
+        """First values of the emission's attributes, by letter. `stretches` is for `Batches.sample`."""
+        raise NotImplementedError
+
+    def _get_emission(self) -> Emission:
+        """The emission that the attributes describe, checked."""
+        raise NotImplementedError
+
+    def _set_emission(self, emission: Any) -> None:
+        raise NotImplementedError
+
+    def _update_emission(self, emission: Any, statistics: Any) -> Emission:
+        raise NotImplementedError
+
+    def _count_emission_parameters(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def _hides_only_states(self) -> bool:
+        """Whether a known path leaves nothing hidden, so that counting once is enough."""
+        return not self._states("silent_states")
+
+    def fit(self, X: Any, lengths: ArrayLike | None = None, *, states: Any = None) -> Self:
+        """Learn from unknown paths, or from known `states`: a path for each sequence, or all of them joined."""
+        check_integer("n_iter", self.n_iter, low=0)
+        check_choice("training", self.training, ("baum-welch", "viterbi"))
+        if not isinstance(self.tol, Real):
+            raise OptionError(f"tol must be a number, not {self.tol!r}")
+        batches = self._batches(X, lengths, None if states is None else self._known_path(states))
+        self._initialise(batches)
+        has_one_path = states is not None or self.training == "viterbi"
+        accumulate = Model.accumulate_one_path if has_one_path else Model.accumulate_all_paths
+        is_counting = states is not None and self._hides_only_states
+        fit = fit_loop(
+            self._model,
+            lambda model: batches.sum(accumulate, model),
+            self._update,
+            max_steps=self.n_iter,
+            has_converged=lambda step: self._has_converged(step) or is_counting,
+        )
+        self.startprob_, self.transmat_ = fit.model.chain.start.copy(), fit.model.chain.transitions.copy()
+        self._set_emission(fit.model.emission)
+        self.monitor_ = Monitor(list(fit.objectives), fit.converged)
+        return self
+
+    def score(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        """The total log-likelihood: -inf if a sequence is impossible."""
+        return float(self.score_sequences(X, lengths).sum())
+
+    def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
+        """(sequences,) log-likelihoods."""
+        return np.concatenate(list(self._batches(X, lengths).map(self._model.score)))
+
+    def score_samples(self, X: Any, lengths: ArrayLike | None = None) -> tuple[float, np.ndarray]:
+        """The total log-likelihood, and the (steps, states) posteriors."""
+        total, posteriors = self._gather(self._model.posteriors, X, lengths)
+        return total, posteriors.reshape(-1, *self._emitter_shape)
+
+    def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
+        return self.score_samples(X, lengths)[1]
+
+    def decode(
+        self, X: Any, lengths: ArrayLike | None = None, algorithm: str | None = None
+    ) -> tuple[float, np.ndarray]:
+        """The best path's log probability and its states, for "viterbi".
+
+        For "map", the expected number of right states, and the most probable state of each step.
+        """
+        algorithm = algorithm or self.algorithm
+        check_choice("algorithm", algorithm, _DECODERS)
+        if algorithm == "viterbi":
+            total, path = self._gather(self._model.best_paths, X, lengths)
+            return total, self._as_states(path)
+        posteriors = self._gather(self._model.posteriors, X, lengths)[1]
+        path = posteriors.argmax(axis=1)
+        return float(posteriors[np.arange(len(path)), path].sum()), self._as_states(path)
+
+    def predict(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
+        return self.decode(X, lengths)[1]
+
+    def sample(
+        self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A sequence and its path. It stops early at a silent end state. `currstate` is its first state."""
+        check_integer("n_samples", n_samples)
+        model = self._model
+        generator = np.random.default_rng(self.random_state if random_state is None else random_state)
+        chain = model.chain
+        if currstate is not None:
+            check_integer("currstate", currstate, low=0, high=self.n_components - 1)
+            chain = replace(chain, start=(np.arange(self.n_components) == currstate).astype(float))
+        path = chain.sample(n_samples, generator)
+        return model.emission.sample(path, generator), self._as_states(path)
+
+    def get_stationary_distribution(self) -> np.ndarray:
+        transitions = self._array("transmat_")
+        check_probabilities("transmat_", transitions, (self.n_components, self.n_components))
+        balance = np.vstack([transitions.T - np.eye(self.n_components), np.ones(self.n_components)])
+        return np.linalg.lstsq(balance, np.append(np.zeros(self.n_components), 1))[0].clip(0)
+
+    @property
+    def n_parameters(self) -> int:
+        """The free parameters that the topology and the emission allow."""
+        allowed = allowed_transitions(self.topology, self.n_components)
+        starts = 0 if is_left_to_right(allowed) else self.n_components - 1
+        emitters = allowed.sum() if self.emit_on == "transitions" else len(self._emitting_states)
+        emitted = self._count_emission_parameters() * emitters // math.prod(self._emitter_shape)
+        return int(starts + allowed.sum() - self.n_components + emitted)
+
+    def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        return 2 * self.n_parameters - 2 * self.score(X, lengths)
+
+    def bic(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        steps = self._batches(X, lengths).count_steps()
+        return self.n_parameters * math.log(steps) - 2 * self.score(X, lengths)
+
+    @property
+    def _emitter_shape(self) -> tuple[int, ...]:
+        check_choice("emit_on", self.emit_on, ("states", "transitions"))
+        axes = 2 if self.emit_on == "transitions" else 1
+        check_integer("n_components", self.n_components, high=int(MAX_EMITTERS ** (1 / axes)))
+        return (self.n_components,) * axes
+
+    @property
+    def _emitting_states(self) -> np.ndarray:
+        return np.delete(np.arange(self.n_components), list(self._states("silent_states")))
+
+    def _states(self, name: str) -> tuple[int, ...]:
+        given = [] if getattr(self, name) is None else np.ravel(getattr(self, name)).tolist()
+        for state in given:
+            check_integer(f"each of {name}", state, low=-self.n_components, high=self.n_components - 1)
+        return tuple(sorted({state % self.n_components for state in given}))
+
+    def _array(self, name: str) -> np.ndarray:
+        """A copy of an attribute, which may have been set by hand."""
+        if name not in vars(self):
+            message = f"This {type(self).__name__} is not fitted yet: call fit, or set {name}"
+            raise also_as_sklearn(NotFittedError)(message)
+        try:
+            return np.array(vars(self)[name], float, order="C")
+        except (TypeError, ValueError):
+            raise DataError(f"{name} must be an array of numbers") from None
+
+    @property
+    def _model(self) -> Model:
+        """Built anew only when an attribute has changed, even in place: packing costs more than a short call."""
+        arrays = [
+            self._array(name) for name in ("startprob_", "transmat_", *self.emission_attributes.values())
+        ]
+        shape, silent, ends = self._emitter_shape, self._states("silent_states"), self._states("end_states")
+        key = [shape, silent, ends, self._emission_options, [(each.shape, each.tobytes()) for each in arrays]]
+        cached = vars(self).get("_cache")
+        if cached is None or cached[0] != key:
+            check_probabilities("startprob_", arrays[0], shape[:1])
+            chain = HiddenChain(arrays[0], arrays[1], silent, ends or None, len(shape) == 2)
+            cached = self._cache = key, Model(chain, self._get_emission())
+        return cached[1]
+
+    @property
+    def _emission_options(self) -> tuple[Any, ...]:
+        """The options that `_get_emission` reads."""
+        return ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cache"}
+
+    def _check_loaded(self) -> None:
+        _ = self._model
+
+    def save(self, path: Any) -> None:
+        self._check_loaded()  # attributes set by hand must not make a file that cannot be loaded
+        super().save(path)
+
+    def _batches(self, data: Any, lengths: Any, path: Batch | None = None) -> Batches:
+        return Batches(data, lengths, self._read, math.prod(self._emitter_shape), self.n_jobs, path)
+
+    def _gather(self, function: Any, data: Any, lengths: Any) -> tuple[float, np.ndarray]:
+        scores, parts = zip(*self._batches(data, lengths).map(function), strict=True)
+        return float(np.concatenate(scores).sum()), parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _as_states(self, path: np.ndarray) -> np.ndarray:
+        return np.column_stack(np.divmod(path, self.n_components)) if self.emit_on == "transitions" else path
+
+    def _known_path(self, states: Any) -> Batch:
+        if self.emit_on == "transitions":
+            pairs = np.concatenate(states) if np.ndim(states[0]) == 2 else np.asarray(states)
+            if pairs.ndim != 2 or pairs.shape[1] != 2:
+                raise DataError("a path that emits on transitions must be (steps, 2): from and to")
+            states = pairs.ravel()
+        path, edges = join_symbols(states, None, self.n_components)
+        if path.min() < 0 or path.max() >= self.n_components:
+            raise DataError(f"states must be from 0 to {self.n_components - 1}")
+        path = path.astype(np.int64)
+        if self.emit_on == "transitions":
+            return Batch(path[::2] * self.n_components + path[1::2], edges // 2)
+        return Batch(path, edges)
+
+    def _initialise(self, batches: Batches) -> None:
+        def is_needed(letter: str, name: str) -> bool:
+            return letter in self.init_params or name not in vars(self)
+
+        if is_needed("t", "transmat_"):
+            allowed = allowed_transitions(self.topology, self.n_components)
+            # States that last, as most do, let the first steps of EM tell them apart by time.
+            stays = np.diag(allowed.diagonal() * np.maximum(allowed.sum(axis=1) - 2, 0))
+            self.transmat_ = (allowed + stays) / (allowed + stays).sum(axis=1, keepdims=True)
+        transitions = self._array("transmat_")
+        check_probabilities("transmat_", transitions, (self.n_components, self.n_components))
+        in_order = is_left_to_right(transitions)
+        if is_needed("s", "startprob_"):
+            weights = np.arange(self.n_components) == 0 if in_order else np.ones(self.n_components)
+            self.startprob_ = weights / weights.sum()
+        if needed := {key: name for key, name in self.emission_attributes.items() if is_needed(key, name)}:
+            stretches = self._emitting_states if in_order and self.emit_on == "states" else None
+            values = self._start_emission(batches, stretches)
+            vars(self).update({name: values[letter] for letter, name in needed.items()})
+
+    def _update(self, model: Model, statistics: Statistics) -> Model:
+        chain = model.chain.update(statistics.counts, self.params, self.startprob_prior, self.transmat_prior)
+        return Model(chain, self._update_emission(model.emission, statistics.emitted))
+
+    def _has_converged(self, step: Step[Model, Statistics]) -> bool:
+        history = step.objectives
+        gain = history[-1] - history[-2] if len(history) > 1 else math.nan
+        if self.verbose:
+            sys.stderr.write(f"{len(history):10d} {history[-1]:16.8f} {gain:+16.8f}\n")
+        return gain < self.tol

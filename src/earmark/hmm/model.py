@@ -1,0 +1,88 @@
+"""An HMM as a hidden chain and an emission, with what it does to one batch of sequences."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from earmark.core.errors import DataError
+from earmark.hmm.batches import Batch
+from earmark.hmm.hidden_chain import HiddenChain, PathCounts
+from earmark.hmm.topology import Topology
+from earmark.hmm.trellis import Scores, expect, find_paths, sum_paths
+
+
+class Emission(Protocol):
+    """A distribution for each emitter, which is a state or a transition."""
+
+    def score(self, steps: np.ndarray) -> Scores:
+        """The log density of each step under each emitter."""
+
+    def accumulate(self, steps: np.ndarray, posteriors: np.ndarray) -> Any:
+        """Statistics that add, from (steps, emitters) posteriors."""
+
+    def sample(self, emitters: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """One draw from each of `emitters`."""
+
+
+@dataclass(frozen=True)
+class Statistics:
+    counts: PathCounts
+    emitted: Any
+    objective: float
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        counts = PathCounts(*map(np.add, self.counts, other.counts))
+        return Statistics(counts, self.emitted + other.emitted, self.objective + other.objective)
+
+
+@dataclass(frozen=True)
+class Model:
+    chain: HiddenChain
+    emission: Emission
+
+    def score(self, batch: Batch) -> np.ndarray:
+        return sum_paths(self.chain.topology, self.emission.score(batch.steps), batch.edges)
+
+    def posteriors(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        return expect(self.chain.topology, self.emission.score(batch.steps), batch.edges)[:2]
+
+    def best_paths(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        return find_paths(self.chain.best_path_topology, self.emission.score(batch.steps), batch.edges)
+
+    def accumulate_all_paths(self, batch: Batch) -> Statistics:
+        """The E step of Baum-Welch."""
+        found = expect(self.chain.topology, self.emission.score(batch.steps), batch.edges)
+        starts, ends = (found.posteriors[at].sum(axis=0) for at in (batch.edges[:-1], batch.edges[1:] - 1))
+        emitted = self.emission.accumulate(batch.steps, found.posteriors)
+        return Statistics(
+            PathCounts(starts, found.transition_counts, ends), emitted, found.log_likelihoods.sum()
+        )
+
+    def accumulate_one_path(self, batch: Batch) -> Statistics:
+        """Counts along the known path, or else along the best one, which is Viterbi training."""
+        topology, scores = self.chain.topology, self.emission.score(batch.steps)
+        path = find_paths(topology, scores, batch.edges)[1] if batch.path is None else batch.path
+        counts, steps = _count_path(topology, path, batch.edges), np.arange(len(path))
+        objective = scores.table[scores.rows if len(scores.rows) else steps, path].sum()
+        for uses, weights in zip(
+            counts, (topology.log_start, topology.log_weights, topology.log_end), strict=True
+        ):
+            if (weights[uses > 0] == -np.inf).any():
+                raise DataError("a known path starts or ends where the model does not allow it")
+            objective += uses[uses > 0] @ weights[uses > 0]
+        occupancy = np.zeros((len(path), topology.n_states))
+        occupancy[steps, path] = 1
+        return Statistics(counts, self.emission.accumulate(batch.steps, occupancy), objective)
+
+
+def _count_path(topology: Topology, path: np.ndarray, edges: np.ndarray) -> PathCounts:
+    size = topology.n_states
+    moves, uses = np.unique(np.delete(path[:-1] * size + path[1:], edges[1:-1] - 1), return_counts=True)
+    _, numbers, found = np.intersect1d(topology.sources * size + topology.targets, moves, True, True)
+    if len(found) < len(moves):
+        raise DataError("a known path takes a transition that the model does not allow")
+    transitions = np.zeros(len(topology.sources))
+    transitions[numbers] = uses[found]
+    starts, ends = (np.bincount(path[at], minlength=size).astype(float) for at in (edges[:-1], edges[1:] - 1))
+    return PathCounts(starts, transitions, ends)
