@@ -6,7 +6,7 @@ import typer
 
 Inputs = Annotated[
     list[str] | None,
-    typer.Argument(metavar="FILE...", help="Recordings, or folders of them.", show_default=False),
+    typer.Argument(metavar="FILE", help="Recordings, or folders of them.", show_default=False),
 ]
 FilesFrom = Annotated[
     str | None,

@@ -69,7 +69,7 @@ class Downmixer:
     _WINDOW, _GLIMPSE = 2048, 128
     _MEMORY = 64  # windows
     _DEAD = 1e-4  # of the strongest channel's energy
-    _OPPOSED = -0.7  # correlation
+    _OPPOSED, _CERTAIN = -0.7, 0.99  # correlations; one window is enough to show a copy or its inverse
 
     def __init__(self, rate: float | None = None, position: int = 0) -> None:
         self._rate, self._position = rate, position
@@ -134,8 +134,8 @@ class Downmixer:
         powers = np.einsum("wcc->wc", recent)
         # The first strong channel sets the polarity: the strongest of two equals would change at random.
         leader = (powers >= 0.1 * powers.max(axis=1, keepdims=True)).argmax(axis=1)
-        each = np.arange(len(leader))
-        opposed = recent[each, leader] < self._OPPOSED * np.sqrt(powers * powers[each, leader, None])
+        now, lately = _correlations(products, leader), _correlations(recent, leader)
+        opposed = np.where(np.abs(now) > self._CERTAIN, now, lately) < self._OPPOSED
         return (np.where(opposed, -1, 1) * alive / alive.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
@@ -178,6 +178,12 @@ def as_columns(samples: Any) -> np.ndarray:
         f"samples must have the shape (samples,) or (samples, channels), with at most {MAX_CHANNELS} "
         f"channels, not {np.shape(samples)}"
     )
+
+
+def _correlations(products: np.ndarray, leader: np.ndarray) -> np.ndarray:
+    """Of each channel with each window's leader: (windows, channels)."""
+    each, powers = np.arange(len(leader)), np.einsum("wcc->wc", products)
+    return products[each, leader] / np.sqrt(powers * powers[each, leader, None] + 1e-300)
 
 
 def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:

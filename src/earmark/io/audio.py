@@ -75,6 +75,7 @@ class AudioReader:
     def close(self) -> None:
         self._blocks.close()
         self._resources.close()
+        self._report_faults()
 
     def __enter__(self) -> Self:
         return self
@@ -119,14 +120,18 @@ class AudioReader:
         position = 0
         with self._naming_errors(), contextlib.closing(blocks):
             for block in blocks:
-                wanted = block[max(skip - position, 0) : min(stop - position, len(block))]  # type: ignore[misc]
+                wanted = block[max(skip - position, 0) : min(stop - position, len(block))]
                 position += len(block)
                 if len(wanted):
                     yield wanted
                 if position >= stop:
                     break
-        for message in self._faults.messages():
-            warnings.warn(f"{self.name}: {message}", EarmarkWarning, stacklevel=2)
+        self._report_faults()
+
+    def _report_faults(self) -> None:
+        messages, self._faults = self._faults.messages(), Faults()
+        for message in messages:
+            warnings.warn(f"{self.name}: {message}", EarmarkWarning, stacklevel=3)
 
     def _convert(self, pieces: Generator[Piece, None, None], begin: int) -> Generator[np.ndarray, None, None]:
         """Downmix and resample each stretch that has one rate and one number of channels."""

@@ -54,7 +54,7 @@ def open_container(
         options |= {} if source.live else {"max_size": str(1 << 19)}
     try:
         return av.open(
-            source,  # type: ignore[call-overload]
+            source,
             "r",
             format=raw.encoding if raw else None,
             container_options=options,

@@ -89,7 +89,8 @@ class TrackDecoder:
                 frames = self._source.frames()
                 first = next((frame for frame in frames if not isinstance(frame, Loss)), None)
                 self._frames = itertools.chain([first] if first else [], frames)
-                self._clock = min(first.time - self._source.origin, begin) if first else begin
+                self._clock = (first.time or 0) - self._source.origin if first else begin
+                self._clock = min(self._clock, begin)
             unwanted = begin - self._clock
             for samples, rate in self._timeline():
                 skipped = min(len(samples), max(0, round(unwanted * rate)))
@@ -180,8 +181,9 @@ def _silence(count: int, rate: int, channels: int) -> Iterator[Piece]:
 
 def _as_piece(frame: av.AudioFrame) -> Piece:
     dtype, channels = _DTYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes: Any = frame.planes
     if frame.format.is_planar and channels > 1:
-        samples = np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in frame.planes]).T
+        samples = np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in planes]).T
     else:
-        samples = np.frombuffer(frame.planes[0], dtype, frame.samples * channels).reshape(-1, channels)
+        samples = np.frombuffer(planes[0], dtype, frame.samples * channels).reshape(-1, channels)
     return Piece(samples, frame.sample_rate)

@@ -46,14 +46,14 @@ class FrameSource:
         self.duration = (container.duration or 0) / av.time_base or None
         self.origin = max(container.start_time or 0, 0) / av.time_base  # the timestamp of second 0
         self.has_video = any(Disposition.attached_pic not in s.disposition for s in container.streams.video)
-        self.clock_may_reset = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        self.clock_may_reset = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
 
     def close(self) -> None:
         self._container.close()
 
     def seek(self, second: int) -> bool:
         """Go to a frame before `second`, if timestamps there are exact to the sample."""
-        simple = self.format in _EXACT_SEEK_FORMATS and self.stream.name.startswith(("pcm_", "flac"))
+        simple = self.format in _EXACT_SEEK_FORMATS and str(self.stream.name).startswith(("pcm_", "flac"))
         simple |= self.format == "mov" and not self.has_video
         if not simple or self._source.live or self._header.runs_on or second >= (self.duration or 0):
             return False

@@ -63,7 +63,7 @@ def _check_workers(client: Any, address: str, paths: list[str]) -> None:
     except TimeoutError as error:
         raise EarmarkError(f"the Dask scheduler at {address} has no workers") from error
 
-    def inspect() -> tuple[str | None, list[str]]:
+    def inspect() -> tuple[Any, list[str]]:
         # A nested function travels by value, so it runs even where Earmark is missing.
         import importlib.util
         import os

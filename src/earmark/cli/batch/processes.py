@@ -17,6 +17,7 @@ from typing import Any
 
 from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
+from earmark.core.jit import on_first_compile
 
 Finished = list[tuple[Recording, Outcome]]
 Attempt = Callable[[Recording], Outcome]
@@ -92,8 +93,6 @@ class _Worker:
 
 
 def _serve(pipe: Connection, attempt: Attempt, threads: int) -> None:
-    from earmark.core.jit import on_first_compile
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and ends its workers.
     os.environ["OMP_NUM_THREADS"] = str(threads)
     threading.Thread(target=_die_with_parent, daemon=True).start()
