@@ -1,0 +1,33 @@
+"""Tiles: a few rows of a table, turned so that each lane of a register holds one row."""
+
+from typing import Any
+
+import numpy as np
+
+from earmark.core.jit import subroutine
+from earmark.core.lanes import REGISTER_BYTES, aligned_zeros, load, store
+from earmark.core.matrices import transpose
+
+TILE_REGISTERS = 8
+
+
+def lanes_of(dtype: Any) -> int:
+    return REGISTER_BYTES // np.dtype(dtype).itemsize
+
+
+def new_tile(height: int, dtype: Any) -> np.ndarray:
+    """Scratch space for `height` values of each row in a tile."""
+    return aligned_zeros((height, TILE_REGISTERS * lanes_of(dtype)), dtype)
+
+
+@subroutine
+def fill_tile(rows: np.ndarray, first: int, centre: np.ndarray, tile: np.ndarray) -> int:
+    """tile[column, i] = rows[first + i, column] - centre[column], and 0 past the end. Gives the rows used."""
+    length = tile.shape[1]
+    count = min(length, rows.shape[0] - first)
+    transpose(rows[first : first + count], tile)
+    for column in range(rows.shape[1]):
+        store(tile, column * length, load(tile, column * length, TILE_REGISTERS) - centre[column])
+        for unused in range(count, length):
+            tile[column, unused] = 0
+    return count

@@ -1,0 +1,82 @@
+"""The four forms of covariance. All other code knows two only: a matrix, or its diagonal, a component."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.core.errors import DataError
+
+
+@dataclass(frozen=True)
+class Form:
+    is_matrix: bool
+    is_tied: bool = False  # shared by all components
+    is_spherical: bool = False  # shared by all columns
+
+    def shape(self, size: int, width: int) -> tuple[int, ...]:
+        own = (width, width) if self.is_matrix else () if self.is_spherical else (width,)
+        return own if self.is_tied else (size, *own)
+
+    def n_parameters(self, size: int, width: int) -> int:
+        own = width * (width + 1) // 2 if self.is_matrix else 1 if self.is_spherical else width
+        return own if self.is_tied else size * own
+
+    def expand(self, covariances: np.ndarray, means_shape: tuple[int, ...]) -> np.ndarray:
+        """A view with one matrix or diagonal for each component."""
+        if self.is_tied:
+            return np.broadcast_to(covariances[..., None, :, :], (*means_shape, means_shape[-1]))
+        return np.broadcast_to(covariances[..., None], means_shape) if self.is_spherical else covariances
+
+    def pool(self, spreads: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The reverse of `expand`: the average over what is shared. `shares` weigh the components."""
+        if self.is_tied:
+            return np.einsum("...k,...kij->...ij", shares, spreads)
+        return spreads.mean(axis=-1) if self.is_spherical else spreads
+
+    def add_to_diagonal(self, covariances: np.ndarray, added: np.ndarray) -> np.ndarray:
+        return covariances + (
+            np.diag(added) if self.is_matrix else added.mean() if self.is_spherical else added
+        )
+
+    def apply_floor(self, covariances: np.ndarray, floor: np.ndarray, resolution: float) -> np.ndarray:
+        """Raise variances to `floor` (D,); for matrices, in every direction.
+
+        A direction with less than `resolution` of a matrix's own variances is rounding error, and is raised too.
+        """
+        if not self.is_matrix:
+            return np.maximum(covariances, floor.mean() if self.is_spherical else floor)
+        scales = np.sqrt(np.maximum(floor, resolution * covariances.diagonal(0, -2, -1)))
+        units = scales[..., None] * scales[..., None, :]
+        relative = covariances / units
+        try:
+            np.linalg.cholesky(relative - np.eye(len(floor)))
+        except np.linalg.LinAlgError:
+            values, vectors = np.linalg.eigh(relative)
+            lift = (vectors * np.maximum(1 - values, 0)[..., None, :]) @ vectors.mT
+            return covariances + (lift + lift.mT) / 2 * units
+        return covariances
+
+
+FORMS = {
+    "full": Form(is_matrix=True),
+    "tied": Form(is_matrix=True, is_tied=True),
+    "diag": Form(is_matrix=False),
+    "spherical": Form(is_matrix=False, is_spherical=True),
+}
+
+
+def inverse_cholesky(covariances: np.ndarray, is_matrix: bool, name: str) -> np.ndarray:
+    """The lower triangles W, or the diagonals, for which W @ (x - mean) has unit covariance."""
+    variances = covariances.diagonal(0, -2, -1) if is_matrix else covariances
+    if (variances <= 0).any():
+        raise DataError(f"{name} must be positive{' definite' if is_matrix else ''}")
+    scales = variances**-0.5
+    if not is_matrix:
+        return scales
+    correlations = covariances * scales[..., None] * scales[..., None, :]
+    if np.abs(correlations - correlations.mT).max() > 1e-4:
+        raise DataError(f"{name} must be symmetric")
+    try:
+        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) * scales[..., None, :]
+    except np.linalg.LinAlgError:
+        raise DataError(f"{name} must be positive definite") from None

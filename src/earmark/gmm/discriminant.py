@@ -1,0 +1,105 @@
+"""Classes that share one covariance: linear boundaries, and Fisher's projection (LDA).
+
+Both are built from `Moments.of(X, labels, classes, full=True)`, and neither depends on the columns' units.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_integer, check_number
+from earmark.core.errors import DataError
+from earmark.core.rows import as_rows, check_finite
+from earmark.gmm.covariances import FORMS, inverse_cholesky
+from earmark.gmm.moments import Moments, column_variances
+from earmark.io.model_file import Saveable
+
+# Of each column's variance over all classes. It keeps constant and repeated columns harmless.
+_FLOOR = 1e-10
+
+
+def shrink(covariance: np.ndarray, shrinkage: float | str | None, count: float) -> np.ndarray:
+    """Scale the correlations by 1 - shrinkage. "auto" is the OAS estimate (Chen et al.) for `count` rows."""
+    variances = covariance.diagonal()
+    if isinstance(shrinkage, str) and shrinkage == "auto":
+        scales = np.where(variances > 0, variances, np.inf) ** -0.5
+        width, power = np.count_nonzero(scales), np.square(covariance * scales * scales[:, None]).sum()
+        excess = (count + 1) * (power - width)
+        shrinkage = min(1.0, (power + width**2) / excess) if excess > 0 else 1.0
+    amount: Any = 0.0 if shrinkage is None else shrinkage
+    check_number('shrinkage, unless "auto",', amount, low=0, high=1)
+    return (1 - amount) * covariance + np.diag(amount * variances)
+
+
+def shared_covariance(moments: Moments, shrinkage: float | str | None = None) -> np.ndarray:
+    """The covariance within classes (D, D): shrunk towards its diagonal, and always positive definite."""
+    if not moments.is_full:
+        raise DataError("a shared covariance needs moments made with full=True")
+    total = moments.counts.sum()
+    shrunk = shrink(moments.scatter.sum(axis=0) / total, shrinkage, total)
+    return FORMS["tied"].apply_floor(shrunk, _FLOOR * column_variances(moments), _FLOOR)
+
+
+@dataclass(frozen=True, eq=False)
+class Projection(Saveable):
+    """(x - mean) @ matrix, with `mean` (D,) and `matrix` (D, k)."""
+
+    mean: np.ndarray
+    matrix: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("mean", self.mean, (None,))
+        check_array("matrix", self.matrix, (len(self.mean), None))
+
+    def apply(self, data: Any) -> np.ndarray:
+        """(n, k), and float32 for float32 rows."""
+        rows = as_rows(data, len(self.mean))
+        rounded = self.mean.astype(rows.dtype)
+        with np.errstate(invalid="ignore", over="ignore"):
+            projected = (rows - rounded) @ self.matrix.astype(rows.dtype)
+        check_finite(rows, projected)
+        projected += ((rounded - self.mean) @ self.matrix).astype(rows.dtype)
+        return projected
+
+
+@dataclass(frozen=True, eq=False)
+class LinearDiscriminant(Saveable):
+    """One Gaussian a class, all with the same covariance, reduced to one linear function a class."""
+
+    projection: Projection
+    offsets: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("offsets", self.offsets, (self.projection.matrix.shape[1],))
+
+    @classmethod
+    def of(cls, moments: Moments, shrinkage: float | str | None = None) -> "LinearDiscriminant":
+        centre = moments.counts @ moments.means / moments.counts.sum()
+        gaps = (moments.means - centre).T
+        matrix = np.linalg.solve(shared_covariance(moments, shrinkage), gaps)
+        return cls(Projection(centre, matrix), -0.5 * (gaps * matrix).sum(axis=0))
+
+    def log_likelihoods(self, rows: Any) -> np.ndarray:
+        """(n, C), but for a term of each row that is the same for all classes and so changes no decision."""
+        return self.projection.apply(rows) + self.offsets
+
+
+def lda(
+    moments: Moments, n_components: int | None = None, shrinkage: float | str | None = None
+) -> Projection:
+    """The directions that best part the classes, best first, scaled to unit variance within a class."""
+    most = min(np.count_nonzero(moments.counts) - 1, moments.means.shape[1])
+    if most < 1:
+        raise DataError("LDA needs at least two classes, but got 1 class")
+    n_components = int(most) if n_components is None else n_components
+    check_integer("n_components", n_components, high=int(most))
+    shares = moments.counts / moments.counts.sum()
+    centre = shares @ moments.means
+    whitener = inverse_cholesky(shared_covariance(moments, shrinkage), True, "the shared covariance")
+    between = np.sqrt(shares)[:, None] * (moments.means - centre) @ whitener.T
+    matrix = whitener.T @ np.linalg.svd(between, full_matrices=False).Vh[:n_components].T
+    # The sign of a singular vector is arbitrary, and would differ between machines.
+    return Projection(
+        centre, matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(n_components)])
+    )

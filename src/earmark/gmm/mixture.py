@@ -1,0 +1,192 @@
+"""The Gaussian mixture: p(x) = sum over k of weights[k] * N(x; means[k], covariances[k])."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_choice, check_integer, check_probabilities
+from earmark.core.errors import DataError
+from earmark.core.rows import as_rows, check_finite
+from earmark.core.tiles import new_tile
+from earmark.gmm.covariances import FORMS, Form, inverse_cholesky
+from earmark.gmm.scoring import LOG_DENSITY, LOG_JOINT, RESPONSIBILITIES, Packed, score_rows
+from earmark.io.model_file import Saveable
+
+# Stands for the logarithm of a weight of 0, and keeps the kernels' arithmetic finite.
+_LOG_ZERO = -1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Saveable):
+    """K Gaussians in D dimensions: `weights` (K,), `means` (K, D) and `covariances`.
+
+    Covariances are "diag" (K, D), "full" (K, D, D), "tied" (D, D) or "spherical" (K,). With one more
+    leading axis on all three arrays, it is a stack of S mixtures that are scored together, such as the
+    states of an HMM. Scores are float32 for float32 rows.
+    """
+
+    weights: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+    covariance_type: str = "diag"
+
+    def __post_init__(self) -> None:
+        check_choice("covariance_type", self.covariance_type, FORMS)
+        for name in ("weights", "means", "covariances"):
+            array = np.array(getattr(self, name), np.float64, order="C")
+            array.flags.writeable = False  # what the kernels read is derived once
+            object.__setattr__(self, name, array)
+        check_probabilities("weights", self.weights, (None, None) if self.is_stack else (None,))
+        check_array("means", self.means, (*self.weights.shape, None))
+        shape = (*self.weights.shape[:-1], *self.form.shape(self.size, self.width))
+        check_array("covariances", self.covariances, shape)
+        _ = self.whiteners  # refuses what is not positive definite
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.weights, self.means, self.covariances, self.covariance_type)
+
+    @classmethod
+    def stack(cls, mixtures: Sequence["Mixture"]) -> "Mixture":
+        """Mixtures of one type and width as a stack. Smaller ones are padded with components of weight 0."""
+        if len({(each.covariance_type, each.width, each.is_stack) for each in mixtures}) != 1:
+            raise DataError("a stack needs mixtures of one covariance type and one width")
+        size = max(each.size for each in mixtures)
+        padded = [each.select(np.arange(size) % each.size) for each in mixtures]
+        return cls(
+            np.array([np.pad(each.weights, (0, size - each.size)) for each in mixtures]),
+            np.array([each.means for each in padded]),
+            np.array([each.covariances for each in padded]),
+            mixtures[0].covariance_type,
+        )
+
+    def __getitem__(self, index: int) -> "Mixture":
+        """One mixture of a stack."""
+        return Mixture(self.weights[index], self.means[index], self.covariances[index], self.covariance_type)
+
+    def select(self, components: np.ndarray) -> "Mixture":
+        """The mixture of only these components."""
+        weights = self.weights[components]
+        covariances = self.covariances if self.form.is_tied else self.covariances[components]
+        return Mixture(weights / weights.sum(), self.means[components], covariances, self.covariance_type)
+
+    @property
+    def form(self) -> Form:
+        return FORMS[self.covariance_type]
+
+    @property
+    def is_stack(self) -> bool:
+        return self.weights.ndim == 2
+
+    @property
+    def size(self) -> int:
+        return self.weights.shape[-1]
+
+    @property
+    def width(self) -> int:
+        return self.means.shape[-1]
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters."""
+        each = self.size - 1 + self.size * self.width + self.form.n_parameters(self.size, self.width)
+        return each * (self.weights.size // self.size)
+
+    @property
+    def spreads(self) -> np.ndarray:
+        """Each component's own covariance: (K, D, D) if full or tied, and otherwise its diagonal, (K, D)."""
+        return self.form.expand(self.covariances, self.means.shape)
+
+    @property
+    def variances(self) -> np.ndarray:
+        """(K, D), whatever the covariance type."""
+        return self.spreads.diagonal(0, -2, -1) if self.form.is_matrix else self.spreads
+
+    @property
+    def matrices(self) -> np.ndarray:
+        """(K, D, D), whatever the covariance type."""
+        return self.spreads if self.form.is_matrix else self.spreads[..., None] * np.eye(self.width)
+
+    @cached_property
+    def whiteners(self) -> np.ndarray:
+        """The inverses of the covariances' lower Cholesky factors, in the shape of `covariances`."""
+        return inverse_cholesky(self.covariances, self.form.is_matrix, "covariances")
+
+    def log_density(self, rows: Any) -> np.ndarray:
+        """log p(x) of each row: (n,), or (n, S) for a stack."""
+        return self._score(rows, LOG_DENSITY, self.weights.shape[:-1])
+
+    def log_joint(self, rows: Any) -> np.ndarray:
+        """log(weight * density) of each row and component: (n, K), or (n, S, K) for a stack."""
+        return self._score(rows, LOG_JOINT, self.weights.shape)
+
+    def responsibilities(self, rows: Any) -> np.ndarray:
+        """P(component given x): (n, K), or (n, S, K) for a stack."""
+        return self._score(rows, RESPONSIBILITIES, self.weights.shape)
+
+    def assign(self, rows: Any) -> np.ndarray:
+        """The most probable component of each row."""
+        return self.log_joint(rows).argmax(axis=-1)
+
+    def log_likelihood(self, rows: Any) -> Any:
+        """The score of a sequence of independent frames: a number, or (S,) for a stack."""
+        return self.log_density(rows).sum(axis=0, dtype=np.float64)
+
+    def sample(self, count: int, random: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Independent draws (count, D) and their components. `random` is a seed or a generator."""
+        check_integer("the number of samples", count, low=0)
+        if self.is_stack:
+            raise DataError("sample from one mixture of a stack, such as stack[0]")
+        generator = np.random.default_rng(random)
+        components = generator.choice(self.size, count, p=self.weights / self.weights.sum())
+        draws = generator.standard_normal((count, self.width))
+        if self.form.is_matrix:
+            for component, factor in enumerate(np.linalg.cholesky(self.spreads)):
+                members = np.flatnonzero(components == component)
+                draws[members] = draws[members] @ factor.T
+        else:
+            draws *= np.sqrt(self.spreads)[components]
+        draws += self.means[components]
+        return draws, components
+
+    def packed(self, dtype: np.dtype) -> Packed:
+        if dtype not in self._packed:
+            self._packed[dtype] = self._pack(dtype)
+        return self._packed[dtype]
+
+    @cached_property
+    def _packed(self) -> dict[np.dtype, Packed]:
+        return {}
+
+    def _pack(self, dtype: np.dtype) -> Packed:
+        weights, means = self.weights.ravel(), self.means.reshape(-1, self.width)
+        centre = (weights @ means / weights.sum()).astype(dtype)
+        whiteners = self.form.expand(self.whiteners, self.means.shape).reshape(len(means), self.width, -1)
+        if self.form.is_matrix:
+            diagonals = whiteners.diagonal(0, 1, 2)
+            factors = np.zeros((len(means), self.width + -self.width % 4, self.width), dtype)
+            factors[:, : self.width] = whiteners * np.sqrt(0.5)
+            shifts = np.einsum("kij,kj->ki", factors, means - centre)
+        else:
+            diagonals = whiteners[..., 0]
+            factors = (diagonals * np.sqrt(0.5)).astype(dtype, order="C")
+            shifts = factors * (means - centre)
+        constants = np.log(weights, out=np.full(len(means), _LOG_ZERO), where=weights > 0)
+        constants += np.log(diagonals).sum(axis=1) - self.width / 2 * np.log(2 * np.pi)
+        return Packed(centre, factors, shifts.astype(dtype, order="C"), constants.astype(dtype))
+
+    def scratch(self, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+        """Tiles for the rows, the components' scores, and each mixture's densities and scales."""
+        scores = self.width + self.weights.size
+        densities = scores + self.weights.size // self.size
+        space = new_tile(2 * densities - scores, dtype)
+        return space[: self.width], space[self.width : scores], space[scores:densities], space[densities:]
+
+    def _score(self, data: Any, wanted: int, shape: tuple[int, ...]) -> np.ndarray:
+        rows = as_rows(data, self.width)
+        out = np.empty((len(rows), np.prod(shape, dtype=int)), rows.dtype)
+        score_rows(rows, *self.packed(rows.dtype), *self.scratch(rows.dtype), wanted, out)
+        check_finite(rows, out[:, 0])
+        return out.reshape(len(rows), *shape)
