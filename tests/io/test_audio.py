@@ -13,8 +13,8 @@ import pytest
 from earmark.core.errors import AudioError, OptionError
 from earmark.core.samples import as_mono, resample
 from earmark.io.audio import AudioReader, read_audio
-from earmark.io.audio_container import RawFormat
 from earmark.io.audio_files import is_recording
+from earmark.io.audio_pcm import RawFormat
 from tests.media import RATE, encode, hiss, lag, piped
 
 pytestmark = pytest.mark.filterwarnings("error::earmark.core.errors.EarmarkWarning")

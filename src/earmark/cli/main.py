@@ -1,6 +1,7 @@
 """The table of commands, and what they share: exit statuses, and errors as one line."""
 
 import functools
+import gc
 import os
 import sys
 import warnings
@@ -17,6 +18,8 @@ from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
 # Each is the function of that name in the module of that name. They import the library only when they run.
 COMMANDS = [
     "segment",
+    "review",
+    "cut",
 ]
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -25,7 +28,10 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 def main() -> None:
     # Earmark's kernels and its runner do the work; a pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and what is left at the exit need not be searched for any.
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     sys.exit(status)
 
 

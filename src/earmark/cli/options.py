@@ -27,3 +27,18 @@ Scheduler = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Redo every file, and overwrite results even if they were edited.")
 ]
+LabelFile = Annotated[
+    str | None,
+    typer.Option(
+        "--labels", "-l", metavar="FILE", help="Take the segments from a label file, not from a model."
+    ),
+]
+Tier = Annotated[
+    str | None,
+    typer.Option(
+        "--tier", metavar="NAME", help="The TextGrid tier, or the table's column, that has the labels."
+    ),
+]
+SegmentingModel = Annotated[
+    str | None, typer.Option("--model", "-m", metavar="FILE", help="A model from `earmark train`.")
+]

@@ -6,9 +6,8 @@ import math
 import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator
-from typing import Any, BinaryIO, Self, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
-import av
 import numpy as np
 
 from earmark.core.checks import check_integer, check_number
@@ -17,8 +16,12 @@ from earmark.core.read_ahead import read_ahead
 from earmark.core.runner import core_count
 from earmark.core.samples import Downmixer, Resampler, check_finite, check_rate, to_float
 from earmark.io.audio_bytes import ByteSource
-from earmark.io.audio_container import RawFormat
-from earmark.io.audio_decoder import Faults, Piece, TrackDecoder
+from earmark.io.audio_faults import Faults
+from earmark.io.audio_header import Header, inspect_header
+from earmark.io.audio_pcm import Piece, PlainDecoder, RawFormat
+
+if TYPE_CHECKING:
+    from earmark.io.audio_decoder import TrackDecoder
 
 Source = str | os.PathLike[str] | BinaryIO
 Item = TypeVar("Item")
@@ -85,32 +88,40 @@ class AudioReader:
 
     def _open(
         self, source: Source, track: int | None, raw: RawFormat | None, resources: contextlib.ExitStack
-    ) -> list[TrackDecoder]:
+    ) -> "list[PlainDecoder | TrackDecoder]":
         is_path = isinstance(source, str | os.PathLike)
 
-        def decoder(track: int | None) -> TrackDecoder:
-            file: Any = resources.enter_context(open(source, "rb", buffering=0)) if is_path else source  # type: ignore[arg-type]  # noqa: SIM115
-            data = ByteSource(file)
-            self._live = data.live
-            opened = TrackDecoder(data, track, raw, self._faults)
-            if not data.live:  # A pipe's decoder may be waiting on its thread, and closes itself.
-                resources.callback(opened.close)
-            return opened
+        def bytes_of(source: Any) -> ByteSource:
+            return ByteSource(resources.enter_context(open(source, "rb", 0)) if is_path else source)
 
-        first = decoder(track)
-        if len(first.tracks) > 1 and (self._live or not is_path):
+        data = bytes_of(source)
+        self._live, header = data.live, Header() if raw else inspect_header(data)
+        if header.raw and PlainDecoder.reads(header.raw) and not data.live and track in (None, 1):
+            header.narrow(data)
+            plain = PlainDecoder(data, header.raw)
+            self._faults.remarks += header.remarks(plain.duration)
+            return [plain]
+
+        from earmark.io.audio_decoder import TrackDecoder  # PyAV is slow to import
+
+        first = TrackDecoder(data, header, track, raw, self._faults)
+        if not data.live:  # A pipe's decoder may be waiting on its thread, and closes itself.
+            resources.callback(first.close)
+        if len(first.tracks) > 1 and (data.live or not is_path):
             self._faults.remarks.append(f"only the first of its {len(first.tracks)} mono tracks was read")
             return [first]
-        return [first, *map(decoder, first.tracks[1:])]
+        others = (TrackDecoder(bytes_of(source), header, n, raw, self._faults) for n in first.tracks[1:])
+        return [first, *(resources.enter_context(contextlib.closing(other)) for other in others)]
 
     def _read(self) -> Generator[np.ndarray, None, None]:
         # A whole second falls on a sample at every rate, and one second settles the resampler.
         begin = max(0, math.floor(self._start) - 1)
-        tracks = [decoder.pieces(begin) for decoder in self._decoders]
+        end = math.inf if self._end is None else self._end + 1
+        tracks = [decoder.pieces(begin, end) for decoder in self._decoders]
         pieces = tracks[0] if len(tracks) == 1 else _side_by_side(tracks)
         if self._live:
             blocks = self._convert(_gathered(read_ahead(pieces, 100, may_block=True)), begin)
-        elif core_count() == 1 or min(self.duration or math.inf, self._end or math.inf) - begin < _SHORT:
+        elif min(self.duration or math.inf, end) - begin < _SHORT or core_count() == 1:
             blocks = self._convert(pieces, begin)
         else:
             blocks = _overlapped(self._convert(_overlapped(pieces), begin))
@@ -163,8 +174,6 @@ class AudioReader:
             yield
         except (AudioError, DataError) as error:
             raise AudioError(f"{self.name}: {error}") from error
-        except av.FFmpegError as error:
-            raise AudioError(f"{self.name}: cannot be decoded ({error.strerror})") from error
         except OSError as error:
             error.filename = error.filename or self.name
             raise

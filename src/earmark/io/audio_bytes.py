@@ -34,7 +34,7 @@ class ByteSource:
     def narrow(self, offset: int, size: int | None = None) -> None:
         """From now on, be only the bytes from `offset`, and stand at the first. A pipe keeps its end."""
         self._start, self._position = self._start + offset, 0
-        self.size = max(0, min(size or self.size, self.size - offset))
+        self.size = max(0, min(self.size if size is None else size, self.size - offset))
 
     def read(self, count: int) -> bytes:
         if self.live:

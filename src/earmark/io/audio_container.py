@@ -1,37 +1,17 @@
 """Opening a recording: its container, and the tracks to play."""
 
 import re
-from dataclasses import dataclass
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from earmark.core.checks import check_choice, check_integer
 from earmark.core.errors import AudioError
-from earmark.core.samples import MAX_CHANNELS, check_rate
+from earmark.core.samples import MAX_CHANNELS
 from earmark.io.audio_bytes import ByteSource
-
-ENCODINGS = (
-    *(kind + order for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be")),
-    *("u8", "alaw", "mulaw"),
-)
+from earmark.io.audio_pcm import RawFormat
 
 _PLAYLIST = re.compile(rb"\W*(EXTM3U|playlist\]|ffconcat)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class RawFormat:
-    """How to read samples that come with no header."""
-
-    rate: int
-    channels: int = 1
-    encoding: str = "s16le"
-
-    def __post_init__(self) -> None:
-        check_rate(self.rate)
-        check_integer("channels", self.channels, high=MAX_CHANNELS)
-        check_choice("encoding", self.encoding, ENCODINGS)
 
 
 def open_container(
@@ -49,9 +29,7 @@ def open_container(
     if raw:
         options |= {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}C"}
     elif head[8:12] == b"WAVE":
-        # The search for DTS inside 16-bit samples would take longer than reading a short file.
         options |= {"max_probe_packets": "1", "ignore_length": f"{ignore_length:d}"}
-        options |= {} if source.live else {"max_size": str(1 << 19)}
     try:
         return av.open(
             source,

@@ -5,8 +5,9 @@ that follows keeps its time.
 """
 
 import itertools
+import math
 from collections.abc import Generator, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
@@ -14,10 +15,12 @@ import numpy as np
 from earmark.core.errors import AudioError
 from earmark.core.samples import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from earmark.io.audio_bytes import ByteSource
-from earmark.io.audio_container import RawFormat, unreadable
+from earmark.io.audio_container import unreadable
+from earmark.io.audio_faults import Faults
 from earmark.io.audio_frames import BARE_FORMATS, FrameSource, Loss
+from earmark.io.audio_header import Header
+from earmark.io.audio_pcm import PIECE_SIZE, Piece, RawFormat
 
-_PIECE = 1 << 20  # samples, over all channels
 _LIVE_PIECE = 0.1  # seconds
 _JITTER, _ROUNDING = 0.1, 0.002  # seconds by which a timestamp may miss the count of samples
 _LONGEST_GAP, _LONGEST_BROADCAST_GAP = 3600, 600  # seconds; a longer jump is a clock that was reset
@@ -25,39 +28,14 @@ _WORTH_SEEKING = 10  # seconds
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
-class Piece(NamedTuple):
-    samples: np.ndarray  # (samples, channels), in the decoder's own type
-    rate: int
-
-
-class Faults:
-    """Where a recording is damaged, in bounded memory."""
-
-    def __init__(self) -> None:
-        self.remarks: list[str] = []
-        self._times: list[float] = []
-        self._count, self._latest = 0, -np.inf
-
-    def mark(self, time: float) -> None:
-        if time > self._latest + 1:
-            self._count += 1
-            self._times = [*self._times, time][:3]
-        self._latest = time
-
-    def messages(self) -> list[str]:
-        if not self._count:
-            return self.remarks
-        places = ", ".join(f"{time:.1f} s" for time in self._times)
-        more = f" and {self._count - 3:,} more places" if self._count > 3 else ""
-        return [f"sound is damaged or missing at {places}{more}", *self.remarks]
-
-
 class TrackDecoder:
     """Opens a track and decodes its first frame, since only that tells the true rate and channels."""
 
-    def __init__(self, data: ByteSource, track: int | None, raw: RawFormat | None, faults: Faults) -> None:
+    def __init__(
+        self, data: ByteSource, header: Header, track: int | None, raw: RawFormat | None, faults: Faults
+    ) -> None:
         head = data.peek(0, 16)
-        self._source, self._faults, self._live = FrameSource(data, track, raw), faults, data.live
+        self._source, self._faults, self._live = FrameSource(data, header, track, raw), faults, data.live
         self.tracks, self.duration, self.close = (
             self._source.tracks,
             self._source.duration,
@@ -82,8 +60,8 @@ class TrackDecoder:
         )
         _check_limits(self.rate, self.channels)
 
-    def pieces(self, begin: int = 0) -> Generator[Piece, None, None]:
-        """The sound from second `begin` on."""
+    def pieces(self, begin: int = 0, end: float = math.inf) -> Generator[Piece, None, None]:
+        """The sound from second `begin` to `end`, or a little past it."""
         try:
             if begin >= _WORTH_SEEKING and self._source.seek(begin):
                 frames = self._source.frames()
@@ -92,16 +70,19 @@ class TrackDecoder:
                 self._clock = (first.time or 0) - self._source.origin if first else begin
                 self._clock = min(self._clock, begin)
             unwanted = begin - self._clock
-            for samples, rate in self._timeline():
+            for samples, rate in self._timeline(end):
                 skipped = min(len(samples), max(0, round(unwanted * rate)))
                 unwanted -= skipped / rate
                 if skipped < len(samples):
                     yield Piece(samples[skipped:], rate)
-            self._faults.remarks += self._source.remarks(self._clock)
+            if self._clock < end:
+                self._faults.remarks += self._source.remarks(self._clock)
+        except av.FFmpegError as error:
+            raise AudioError(f"cannot be decoded ({error.strerror})") from error
         finally:
             self.close()
 
-    def _timeline(self) -> Iterator[Piece]:
+    def _timeline(self, end: float) -> Iterator[Piece]:
         """Frames gathered into large pieces, with silence in the gaps. This loop runs for every frame."""
         fifo, rate, channels = av.AudioFifo(), self.rate, self.channels
         size = self._piece_size(rate, channels)
@@ -145,10 +126,12 @@ class TrackDecoder:
             self._clock += frame.samples / rate
             while fifo.samples >= size:
                 yield from _drain(fifo, 0 if self._live else size)
+            if self._clock >= end:
+                break
         yield from _drain(fifo)
 
     def _piece_size(self, rate: int, channels: int) -> int:
-        return int(rate * _LIVE_PIECE) if self._live else _PIECE >> (channels - 1).bit_length()
+        return int(rate * _LIVE_PIECE) if self._live else PIECE_SIZE >> (channels - 1).bit_length()
 
     def _is_real(self, gap: float) -> bool:
         """Whether a jump in the timestamps is meant, and not the start of a stream that was joined on."""
@@ -174,7 +157,7 @@ def _drain(fifo: av.AudioFifo, count: int = 0) -> Iterator[Piece]:
 
 
 def _silence(count: int, rate: int, channels: int) -> Iterator[Piece]:
-    size = _PIECE // channels
+    size = PIECE_SIZE // channels
     for done in range(0, count, size):
         yield Piece(np.zeros((min(size, count - done), channels), np.float32), rate)
 

@@ -8,8 +8,9 @@ import av
 from av.stream import Disposition
 
 from earmark.io.audio_bytes import ByteSource
-from earmark.io.audio_container import RawFormat, choose_tracks, open_container, select_stream
-from earmark.io.audio_header import inspect_header
+from earmark.io.audio_container import choose_tracks, open_container, select_stream
+from earmark.io.audio_header import Header
+from earmark.io.audio_pcm import RawFormat
 
 # Bare runs of frames, with no timestamps: only the bytes that were lost tell how much time was.
 BARE_FORMATS = {"mp3", "aac", "ac3", "eac3", "loas", "dts"}
@@ -28,11 +29,11 @@ class Loss(NamedTuple):
 
 
 class FrameSource:
-    def __init__(self, source: ByteSource, track: int | None, raw: RawFormat | None) -> None:
-        self._source, self._header = source, inspect_header(source)
-        if self._header.raw and not raw:
-            raw = self._header.raw
-            source.narrow(self._header.offset, None if self._header.runs_on else self._header.length)
+    def __init__(self, source: ByteSource, header: Header, track: int | None, raw: RawFormat | None) -> None:
+        self._source, self._header = source, header
+        if header.misleads:
+            raw = header.raw
+            header.narrow(source)
         container = open_container(source, raw, ignore_length=self._header.runs_on)
         if container.format.name == "aac":
             # Its parser would hide the true positions of packets, which show where bytes were skipped.
@@ -68,10 +69,9 @@ class FrameSource:
 
     def remarks(self, seconds: float) -> Iterator[str]:
         """What is wrong with the file's ending, once `seconds` have been decoded."""
-        if self._header.cut_short or (not self._source.live and self._is_cut_off(seconds)):
+        if not self._source.live and not self._header.cut_short and self._is_cut_off(seconds):
             yield f"is cut off at {seconds:.1f} s"
-        if self._header.joined:
-            yield f"another file is joined on at {seconds:.1f} s, and was not read"
+        yield from self._header.remarks(seconds)
 
     def _is_cut_off(self, seconds: float) -> bool:
         if self.format == "ogg":

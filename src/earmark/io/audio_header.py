@@ -1,12 +1,13 @@
-"""What FFmpeg gets wrong in WAV and AIFF headers: a length that is too small, and big-endian WAV samples."""
+"""WAV and AIFF headers. FFmpeg believes a length that is too small, and misreads big-endian WAV samples."""
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from earmark.core.errors import AudioError, OptionError
 from earmark.io.audio_bytes import ByteSource
-from earmark.io.audio_container import RawFormat
+from earmark.io.audio_pcm import RawFormat
 
 _BIG, _LITTLE = struct.Struct(">I"), struct.Struct("<I")
 _BYTE_ORDERS = {b"RIFF": _LITTLE, b"RF64": _LITTLE, b"BW64": _LITTLE, b"RIFX": _BIG, b"FORM": _BIG}
@@ -26,7 +27,19 @@ class Header:
     runs_on: bool = False  # The sound runs to the end of the file, whatever the length says.
     cut_short: bool = False
     joined: bool = False  # Another file follows.
-    raw: RawFormat | None = None  # How to read the samples, if FFmpeg must not see the header.
+    raw: RawFormat | None = None  # of uncompressed samples
+    misleads: bool = False  # FFmpeg must be given the samples without the header.
+
+    def narrow(self, source: ByteSource) -> None:
+        """Make the source the samples alone."""
+        source.narrow(self.offset, None if self.runs_on else self.length)
+
+    def remarks(self, seconds: float) -> Iterator[str]:
+        """What is wrong with the ending of a file that has this much sound."""
+        if self.cut_short:
+            yield f"is cut off at {seconds:.1f} s"
+        if self.joined:
+            yield f"another file is joined on at {seconds:.1f} s, and was not read"
 
 
 def inspect_header(source: ByteSource) -> Header:
@@ -41,10 +54,14 @@ def inspect_header(source: ByteSource) -> Header:
         file_end, header.length = 8 + int.from_bytes(sizes[:8], "little"), int.from_bytes(sizes[8:], "little")
     _judge_length(header, source, integer, file_end)
 
-    if head[:4] == b"RIFX" and b"fmt " in chunks:
-        header.raw = _big_endian_wav(source.peek(chunks[b"fmt "][0], 28))
+    if b"fmt " in chunks:
+        header.misleads = head[:4] == b"RIFX"
+        header.raw = _wav(source.peek(chunks[b"fmt "][0], 28), header.misleads)
+        if header.misleads and not header.raw:
+            raise AudioError("is a big-endian WAV file of a kind that cannot be decoded")
     elif header.runs_on and b"COMM" in chunks:
         header.raw = _aiff(source.peek(chunks[b"COMM"][0], 22 if head[8:] == b"AIFC" else 18))
+        header.misleads = header.raw is not None
         header.offset += 8 + int.from_bytes(source.peek(header.offset, 4), "big")
     return header
 
@@ -80,28 +97,28 @@ def _judge_length(header: Header, source: ByteSource, integer: struct.Struct, fi
         header.joined = not header.runs_on and after.lstrip(b"\0")[:4] in _BYTE_ORDERS
 
 
-def _big_endian_wav(chunk: bytes) -> RawFormat:
-    kind, channels, rate, _, block, *_, extended_kind = struct.unpack(">HHIIHHHHII", chunk.ljust(28, b"\0"))
-    kind = (extended_kind & 0xFFFF or extended_kind >> 16) if kind == _EXTENSIBLE else kind
+def _wav(chunk: bytes, big_endian: bool) -> RawFormat | None:
+    layout, order = (">HHIIHHHHII", "be") if big_endian else ("<HHIIHHHHII", "le")
+    kind, channels, rate, _, block, stated_bits, *_, true_kind = struct.unpack(layout, chunk.ljust(28, b"\0"))
+    kind = (true_kind & 0xFFFF or true_kind >> 16) if kind == _EXTENSIBLE else kind
     bits = 8 * block // max(channels, 1)
-    names = {
-        _PCM: "u8" if bits == 8 else f"s{bits}be",
-        _FLOAT: f"f{bits}be",
-        _A_LAW: "alaw",
-        _MU_LAW: "mulaw",
-    }
-    try:
-        return RawFormat(rate, channels, names.get(kind, ""))
-    except OptionError as error:
-        raise AudioError("is a big-endian WAV file of a kind that cannot be decoded") from error
+    if not bits - 8 < stated_bits <= bits:
+        return None
+    whole = "u8" if bits == 8 else f"s{bits}{order}"
+    return _raw(
+        rate, channels, {_PCM: whole, _FLOAT: f"f{bits}{order}", _A_LAW: "alaw", _MU_LAW: "mulaw"}.get(kind)
+    )
 
 
 def _aiff(chunk: bytes) -> RawFormat | None:
-    """`None` for compressed sound, whose stated length must then do."""
     channels, _, bits, exponent, mantissa, kind = struct.unpack(">HIHHQ4s", chunk.ljust(22, b"\0"))
     rate = mantissa >> max(16446 - exponent, 0)  # an 80-bit float
     names = {b"\0\0\0\0": f"s{bits}be", b"NONE": f"s{bits}be", b"sowt": f"s{bits}le", b"fl32": "f32be"}
+    return _raw(rate, channels, names.get(kind))
+
+
+def _raw(rate: int, channels: int, encoding: str | None) -> RawFormat | None:
     try:
-        return RawFormat(rate, channels, names.get(kind, ""))
+        return RawFormat(rate, channels, encoding or "")
     except OptionError:
         return None

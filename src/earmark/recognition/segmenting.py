@@ -14,7 +14,7 @@ from earmark.recognition.builtin import builtin_model
 from earmark.recognition.segmenter import Segmenter, SegmentStream
 
 if TYPE_CHECKING:
-    from earmark.io.audio_container import RawFormat
+    from earmark.io.audio_pcm import RawFormat
 
 LIVE_DELAY = 3.0
 _LIVE_MARGIN = 0.2  # seconds of the delay that are left to the downmix, the resampler and the caller's blocks
