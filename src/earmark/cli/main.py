@@ -13,6 +13,7 @@ import typer
 
 import earmark
 from earmark.cli import terminal
+from earmark.cli.tuning import tune_process
 from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
 
 # Each is the function of that name in the module of that name. They import the library only when they run.
@@ -26,12 +27,9 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:
-    # Earmark's kernels and its runner do the work; a pool of BLAS threads would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and what is left at the exit need not be searched for any.
-    gc.set_threshold(50_000)
+    tune_process()
     status = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # Spares the exit a search for garbage.
     sys.exit(status)
 
 

@@ -66,7 +66,7 @@ class Downmixer:
     """
 
     # The weights are chosen anew for each window, from a glimpse of it and of the windows before it.
-    _WINDOW, _GLIMPSE = 2048, 128
+    _WINDOW, _GLIMPSE = 2048, 64
     _MEMORY = 64  # windows
     _DEAD = 1e-4  # of the strongest channel's energy
     _OPPOSED, _CERTAIN = -0.7, 0.99  # correlations; one window is enough to show a copy or its inverse
@@ -93,7 +93,7 @@ class Downmixer:
         if channels != len(self._waiting):
             earlier = self.flush()
             self._energies = np.zeros(channels)
-            self._recent = np.zeros((self._MEMORY - 1, channels, channels))
+            self._recent = np.zeros((self._MEMORY, channels, channels))
         elif self._waiting.size:
             rows = np.concatenate([self._waiting, rows], axis=1)
         whole = rows.shape[1] - rows.shape[1] % self._WINDOW
@@ -109,11 +109,7 @@ class Downmixer:
         if not windows.size:
             return _NO_SAMPLES
         with np.errstate(invalid="ignore", over="ignore"):
-            weights = self._weights(windows)
-            mono = windows[0] * weights[:, :1]
-            for channel in range(1, len(windows)):
-                mono += windows[channel] * weights[:, channel, None]
-        mono = mono.reshape(-1)
+            mono = (self._weights(windows)[:, None, :] @ windows.transpose(1, 0, 2)).reshape(-1)
         check_finite(mono, self._position, self._rate)
         self._position += len(mono)
         return mono
@@ -122,7 +118,8 @@ class Downmixer:
         """(windows, channels)"""
         stride = max(1, windows.shape[2] // self._GLIMPSE) | 1
         glimpses = np.ascontiguousarray(windows[:, :, ::stride].transpose(1, 0, 2), np.float64)
-        products = np.nan_to_num(glimpses @ glimpses.transpose(0, 2, 1), posinf=0, neginf=0)
+        products = np.vecdot(glimpses[:, :, None], glimpses[:, None])
+        products[~np.isfinite(products)] = 0  # The mix will show the bad sample.
 
         energies = self._energies + np.einsum("wcc->wc", products).cumsum(axis=0)
         self._energies = energies[-1]
@@ -130,7 +127,8 @@ class Downmixer:
 
         history = np.concatenate([self._recent, products])
         self._recent = history[len(products) :]
-        recent = np.lib.stride_tricks.sliding_window_view(history, self._MEMORY, axis=0).sum(axis=-1)
+        totals = history.cumsum(axis=0)
+        recent = totals[self._MEMORY :] - totals[: -self._MEMORY]
         powers = np.einsum("wcc->wc", recent)
         # The first strong channel sets the polarity: the strongest of two equals would change at random.
         leader = (powers >= 0.1 * powers.max(axis=1, keepdims=True)).argmax(axis=1)

@@ -16,6 +16,13 @@ ENCODINGS = (
     *("u8", "alaw", "mulaw"),
 )
 PIECE_SIZE = 1 << 20  # samples, over all channels
+# The bytes of a sample, its type in NumPy, and FFmpeg's name for that type.
+_TYPES = {
+    "s16le": (2, "<i2", "s16"),
+    "s24le": (3, "<i4", "s32"),
+    "s32le": (4, "<i4", "s32"),
+    "f32le": (4, "<f4", "flt"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,24 +45,17 @@ class Piece(NamedTuple):
 
 
 class PlainDecoder:
-    """Samples that NumPy can take as they lie. FFmpeg needs longer to open a clip than Earmark to label it."""
+    """Samples that NumPy can take as they lie. Opening a clip with FFmpeg costs more than labelling it."""
 
-    # The bytes of a sample, its type in NumPy, and FFmpeg's name for that type.
-    _TYPES = {
-        "s16le": (2, "<i2", "s16"),
-        "s24le": (3, "<i4", "s32"),
-        "s32le": (4, "<i4", "s32"),
-        "f32le": (4, "<f4", "flt"),
-    }
     tracks = (1,)
 
-    @classmethod
-    def reads(cls, raw: RawFormat) -> bool:
-        return raw.encoding in cls._TYPES and raw.channels <= 2
+    @staticmethod
+    def reads(raw: RawFormat) -> bool:
+        return raw.encoding in _TYPES and raw.channels <= 2
 
     def __init__(self, data: ByteSource, raw: RawFormat) -> None:
         self._data, self.rate, self.channels = data, raw.rate, raw.channels
-        self._width, self._dtype, self.sample_format = self._TYPES[raw.encoding]
+        self._width, self._dtype, self.sample_format = _TYPES[raw.encoding]
         self.codec, self.layout = f"pcm_{raw.encoding}", "mono" if raw.channels == 1 else "stereo"
         self.duration = data.size // (self._width * raw.channels) / raw.rate
 

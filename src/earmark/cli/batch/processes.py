@@ -17,6 +17,7 @@ from typing import Any
 
 from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
+from earmark.cli.tuning import tune_process
 from earmark.core.jit import on_first_compile
 
 Finished = list[tuple[Recording, Outcome]]
@@ -94,6 +95,7 @@ class _Worker:
 
 def _serve(pipe: Connection, attempt: Attempt, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and ends its workers.
+    tune_process()
     os.environ["OMP_NUM_THREADS"] = str(threads)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with on_first_compile(lambda: pipe.send(None)), contextlib.suppress(EOFError, OSError):
