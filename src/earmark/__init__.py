@@ -8,10 +8,15 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "core.errors": ["EarmarkError", "EarmarkWarning"],
+        "core.rows": ["Chunks"],
+        "editing.cutting": ["cut"],
+        "io.labels": ["read_labels", "write_labels"],
+        "recognition.metrics": ["score_segments"],
         "io.audio": ["AudioReader", "read_audio"],
         "io.model_file": ["load_model", "save_model"],
         "core.segments": ["Segment"],
         "recognition.builtin": ["builtin_model"],
         "recognition.segmenting": ["LiveSegmenter", "segment"],
+        "views.review.page": ["review"],
     },
 )

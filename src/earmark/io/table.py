@@ -1,6 +1,7 @@
 """Text tables as people save them: any separator, a title above the header, blank rows, decimal commas."""
 
 import codecs
+import contextlib
 import csv
 import functools
 import itertools
@@ -25,6 +26,7 @@ _SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be a
 _TIME_COLUMNS = ("start", "end", "duration")
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "milliseconds": 0.001}
 _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
+_COMMENT = re.compile(r"\s*#(?![A-Z]+(/0)?[!?]|N/A|#+[\t;,])")  # not a spreadsheet's #REF! or ####
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^#')
 
 
@@ -136,7 +138,7 @@ def parse_table(
     for number, cells in _split_rows(lines, first, table):
         if not "".join(cells).strip():
             continue
-        if lines[number - 1].lstrip().startswith("#") and _is_comment(cells, table, len(required)):
+        if _COMMENT.match(lines[number - 1]) and _is_comment(cells, table, len(required)):
             continue
         if table.header and cells[0].strip() == table.header[0] and _repeats_header(cells, table):
             continue
@@ -157,7 +159,7 @@ def _find_layout(
     time_places = [place for place, name in enumerate(headless) if name in _TIME_COLUMNS]
 
     def count_times(line: str, separator: str) -> int:
-        cells = [] if line.lstrip().startswith("#") else _split(line, separator, len(headless))
+        cells = [] if _COMMENT.match(line) else _split(line, separator, len(headless))
         return sum(parse_seconds(cells[place]) is not None for place in time_places if 1 < len(cells) > place)
 
     nearest, nearest_line = Table(source), opening[0][0] + 1 if opening else 1
@@ -167,7 +169,7 @@ def _find_layout(
         table = Table.from_header(source, _split(line, separator), columns)
         table.separator = separator
         # In a title such as "Start and end of each label", the spaces separate nothing.
-        is_prose = separator == " " and len(table.places) < len(table.header)
+        is_prose = separator == " " and (len(table.places) < len(table.header) or "," in line)
         if required and all(name in table.places for name in required) and not is_prose:
             _refuse_twin_columns(table, index + 1)
             return table, index + 1
@@ -196,11 +198,17 @@ def _refuse_twin_columns(table: Table, line: int) -> None:
 
 
 def _split_rows(lines: list[str], first: int, table: Table) -> Iterator[tuple[int, list[str]]]:
-    if table.separator in ("\t", " ", ""):
-        width = 0 if table.header and table.separator == "\t" else len(table.header or table.places)
-        for index in range(first, len(lines)):
-            yield index + 1, _split(lines[index], table.separator, width)
-        return
+    if table.separator not in ("\t", " ", ""):
+        return _split_quoted(lines, first, table)
+    width = 0 if table.header and table.separator == "\t" else len(table.header or table.places)
+    if not width and any('"' in line for line in lines):
+        # Spreadsheets quote cells between tabs too, but to Raven a quote is a letter like any other.
+        with contextlib.suppress(LabelError):
+            return iter(list(_split_quoted(lines, first, table)))
+    return ((index + 1, _split(lines[index], table.separator, width)) for index in range(first, len(lines)))
+
+
+def _split_quoted(lines: list[str], first: int, table: Table) -> Iterator[tuple[int, list[str]]]:
     rest = (line + "\n" for line in itertools.islice(lines, first, None))
     reader = csv.reader(rest, delimiter=table.separator, skipinitialspace=True, strict=True)
     number = first + 1

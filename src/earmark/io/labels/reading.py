@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -44,7 +45,13 @@ def read_labels(
     tier: str | None = None,
 ) -> list[Segment]:
     """The segments of one recording. `file` picks it from a table of several; see `read_label_table`."""
-    table = read_label_table(path, format, tier=tier)
+    return pick_recording(read_label_table(path, format, tier=tier), path, file)
+
+
+def pick_recording(
+    table: dict[str, list[Segment]], path: str | os.PathLike[str], file: str | os.PathLike[str] | None
+) -> list[Segment]:
+    """The segments of `file` in a table that was read from `path`."""
     name = None if file is None else find_recording(table, file, Path(path).parent)
     if name is not None:
         return table[name]
@@ -58,6 +65,38 @@ def read_labels(
     return segments
 
 
+def read_label_pairs(
+    reference: str | os.PathLike[str], hypothesis: str | os.PathLike[str], *, tier: str | None = None
+) -> list[tuple[list[Segment], list[Segment]]]:
+    """What two label files say of each recording that both cover. `tier` applies to the reference."""
+    truths, guesses = read_label_table(reference, tier=tier), read_label_table(hypothesis)
+    for path, table in ((reference, truths), (hypothesis, guesses)):
+        if not table:
+            raise LabelError(f"{path}: holds no segment")
+    if len(truths) == len(guesses) == 1:
+        return [(*truths.values(), *guesses.values())]  # type: ignore[list-item]
+    # A file that names no recording is taken to be named after it.
+    truths, guesses = (
+        {name or os.fspath(path): segments for name, segments in table.items()}
+        for path, table in ((reference, truths), (hypothesis, guesses))
+    )
+    matches = {name: name if name in guesses else find_recording(guesses, name) for name in truths}
+    matches |= {
+        match: name
+        for name in guesses.keys() - matches.values()
+        if (match := find_recording(truths, name)) and not matches[match]
+    }
+    pairs = [(truths[name], guesses[match]) for name, match in matches.items() if match]
+    if not pairs:
+        raise LabelError(f"{reference} and {hypothesis} have no recording in common")
+    if missing := [name for name, match in matches.items() if not match]:
+        message = f"{hypothesis}: lacks {len(missing)} of the {len(truths)} recordings"
+        warnings.warn(
+            f"{message}, such as {quoted(missing[0])}; they are not scored", EarmarkWarning, stacklevel=2
+        )
+    return pairs
+
+
 def find_recording(
     names: Iterable[str], audio_path: str | os.PathLike[str], folder: str | os.PathLike[str] | None = None
 ) -> str | None:
@@ -69,7 +108,10 @@ def find_recording(
     target = os.path.abspath(audio_path)
     wanted = _parts(target)
     ranks: dict[tuple[int, int], list[str]] = {}
-    for name in names:
+    # Most names of a large table can be passed over cheaply.
+    hint = re.split(r"[\s_.]", os.path.basename(target).casefold().rpartition(".")[0])
+    longest_word = max(hint, key=len)
+    for name in (name for name in names if longest_word in name.casefold()):
         parts = _parts(name)
         if not parts or not (likeness := _name_likeness(parts[-1], wanted[-1])):
             continue

@@ -1,0 +1,1 @@
+"""Taking the wanted sound out of a recording."""

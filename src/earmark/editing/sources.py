@@ -1,0 +1,77 @@
+"""What cutting and reviewing share: where the segments come from, and keeping the inputs safe."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from earmark.core.errors import EarmarkWarning, LabelError, OptionError
+from earmark.core.segments import Segment
+from earmark.io.labels import read_label_table
+from earmark.io.labels.base import span_problem
+from earmark.io.labels.reading import pick_recording
+
+Labels = str | os.PathLike[str] | Iterable[Segment] | None
+Progress = Callable[[float, float | None], None]
+
+_END_TOLERANCE = 0.5  # seconds; decoders disagree a little about where a recording ends
+
+
+class SegmentSource:
+    """Given segments, those of a label file, or else those that a model finds. Each is loaded only once."""
+
+    def __init__(self, labels: Labels, model: Any, tier: str | None) -> None:
+        if labels is not None and model is not None:
+            raise OptionError("give labels or a model, not both")
+        self.files = [os.fspath(item) for item in (labels, model) if isinstance(item, str | os.PathLike)]
+        self.segmenter: Any = None
+        self.table: dict[str, list[Segment]] = {}
+        if labels is None:
+            from earmark.recognition.segmenting import find_segmenter
+
+            self.segmenter = find_segmenter(model)
+        elif isinstance(labels, str | os.PathLike):
+            self.table = read_label_table(labels, tier=tier)
+        else:
+            self.table = {"": list(labels)}
+            for given in self.table[""]:
+                if problem := span_problem(given.start, given.end):
+                    raise LabelError(f"the segment {given.label!r}: {problem}")
+        self.name = self.files[0] if self.files else "the model" if self.segmenter else "the list of segments"
+
+    @property
+    def labels(self) -> list[str]:
+        found = (segment.label for segments in self.table.values() for segment in segments)
+        return list(dict.fromkeys(self.segmenter.labels if self.segmenter else found))
+
+    def segments(
+        self, path: str | os.PathLike[str], progress: Progress | None
+    ) -> tuple[list[Segment], Progress]:
+        """The recording's segments, and a reporter for the pass over it that follows."""
+        passes = 2 if self.segmenter else 1
+
+        def reporter(passes_done: int) -> Progress:
+            def report(done: float, total: float | None) -> None:
+                if progress is not None:
+                    progress((passes_done * (total or 0) + done) / passes, total)
+
+            return report
+
+        if self.segmenter is None:
+            return pick_recording(self.table, self.name, path), reporter(0)
+        from earmark.recognition.segmenting import segment
+
+        return segment(path, model=self.segmenter, progress=reporter(0)), reporter(1)
+
+
+def warn_past_end(path: str | os.PathLike[str], labelled_until: float, duration: float) -> None:
+    if labelled_until > duration + _END_TOLERANCE:
+        message = f"{path}: ends at {duration:.1f} s, but its labels go on to {labelled_until:.1f} s"
+        warnings.warn(message, EarmarkWarning, stacklevel=3)
+
+
+def refuse_overwriting(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    if os.path.exists(output) and any(
+        os.path.exists(name) and os.path.samefile(name, output) for name in inputs
+    ):
+        raise OptionError(f"{output}: is an input, and would be overwritten")
