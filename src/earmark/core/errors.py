@@ -35,3 +35,7 @@ class EarmarkWarning(UserWarning):
 
 class ConvergenceWarning(EarmarkWarning):
     """A fit reached its cap on steps, or found fewer clusters than were asked for."""
+
+
+class DataConversionWarning(EarmarkWarning):
+    """An array was given in another shape than expected, and was reshaped."""

@@ -169,6 +169,17 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def add_into(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Add lanes to the elements at `offset`, however many registers they span."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, *values[:2])
+        _write(builder, address, builder.fadd(_read(builder, address, value), values[2]))
+
+    return (types.void(array, types.intp, value), build) if array.dtype == value.dtype else None
+
+
+@_intrinsic
 def store_first(_: Any, array: Any, offset: Any, value: Any, count: Any) -> Any:
     """Store at most `count` lanes."""
 

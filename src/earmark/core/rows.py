@@ -11,12 +11,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
 from earmark.core.runner import Jobs, ordered_map, sum_statistics
 
 Result = TypeVar("Result")
 
 MAX_CHUNK_ROWS = 2**16
+WORKING_BYTES = 2**25  # the most that one copy of some rows may take
 _CHUNK_VALUES = 2**19
 
 
@@ -89,6 +91,25 @@ def as_weights(sample_weight: Any, count: int) -> np.ndarray | None:
     return weights
 
 
+def members_by_code(codes: np.ndarray, size: int) -> list[np.ndarray]:
+    """The numbers of the rows that have each code."""
+    order = np.argsort(codes.astype(np.min_scalar_type(size)), kind="stable")  # short integers sort by radix
+    edges = [0, *np.bincount(codes, minlength=size).cumsum().tolist()]
+    return [order[first:end] for first, end in pairwise(edges)]
+
+
+def as_random_state(seed: Any) -> np.random.RandomState:
+    """From None, a seed, a RandomState or a Generator. As in scikit-learn, None obeys `np.random.seed`."""
+    if isinstance(seed, np.random.RandomState):
+        return seed
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if seed is None:
+        return np.random.RandomState(np.random.get_bit_generator())
+    check_integer("random_state", seed, low=0, high=2**32 - 1)
+    return np.random.RandomState(seed)
+
+
 class Chunks:
     """A table in parts, which together may be larger than memory. Pass it to an estimator as `X`.
 
@@ -104,6 +125,13 @@ class Chunk(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray | None
     first: int  # the number of its first row in the whole table
+
+    def weigh(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weights is None else values * self.weights
+
+    def total(self, values: np.ndarray) -> float:
+        """The weighted sum of one value a row."""
+        return float(self.weigh(values).sum(dtype=np.float64))
 
 
 @dataclass(frozen=True)
@@ -165,6 +193,11 @@ class Rows:
     def total_weight(self) -> float:
         return float(len(self) if self.weights is None else self.weights.sum())
 
+    @property
+    def working_rows(self) -> int:
+        """How many rows may be copied at once, with a few numbers kept for each."""
+        return WORKING_BYTES // ((self.width + 2) * np.dtype(self.dtype).itemsize)
+
     def require(self, count: int, name: str) -> None:
         if len(self) < count:
             raise DataError(f"X has too few rows: n_samples={len(self)} should be >= {name}={count}")
@@ -194,11 +227,22 @@ class Rows:
         order = np.argsort(indices, kind="stable")
         places = np.split(order, np.searchsorted(indices[order], self.edges[1:-1]))
         needed = [(loader, place) for loader, place in zip(self.loaders, places, strict=True) if place.size]
-        requests = [(loader, indices[place] - loader.first) for loader, place in needed]
+        requests = [(loader, indices[place]) for loader, place in needed]
         taken = np.empty((len(indices), self.width), self.dtype)
         for (_, place), part in zip(needed, ordered_map(_load_some, requests, self.jobs), strict=True):
             taken[place] = part
         return taken
+
+    def columns(self, columns: slice) -> np.ndarray:
+        return self.apply(partial(_slice_columns, columns))
+
+    def select(self, indices: np.ndarray) -> "Rows":
+        """The rows of these rising numbers. Unless they are few, they are gathered anew on each pass."""
+        weights = None if self.weights is None else self.weights[indices]
+        if len(indices) <= self.working_rows:
+            return Rows(self.take(indices), weights, None if isinstance(self.jobs, Executor) else self.jobs)
+        parts = zip(self.loaders, np.split(indices, np.searchsorted(indices, self.edges[1:-1])), strict=True)
+        return Rows(Chunks(partial(_load_some, request) for request in parts), weights, self.jobs)
 
     def sample(self, limit: int, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray | None]:
         """All rows and their weights or, if there are more than `limit`, that many at random."""
@@ -221,9 +265,13 @@ def _apply_to_rows(function: Callable[[np.ndarray], np.ndarray], chunk: Chunk) -
     return function(chunk.rows)
 
 
+def _slice_columns(columns: slice, rows: np.ndarray) -> np.ndarray:
+    return rows[:, columns]
+
+
 def _load_some(request: tuple[_Loader, np.ndarray]) -> np.ndarray:
     loader, indices = request
-    return loader().rows[indices]
+    return loader().rows.take(indices - loader.first, axis=0)
 
 
 def _spans(count: int, width: int) -> list[tuple[int, int]]:

@@ -15,8 +15,10 @@ from earmark.gmm.covariances import FORMS, inverse_cholesky
 from earmark.gmm.moments import Moments, column_variances
 from earmark.io.model_file import Saveable
 
-# Of each column's variance over all classes. It keeps constant and repeated columns harmless.
+# These keep constant and repeated columns harmless. The first is a share of a column's variance over all
+# classes, and the second the least eigenvalue of the correlations within a class.
 _FLOOR = 1e-10
+RESOLUTION = 1e-6
 
 
 def shrink(covariance: np.ndarray, shrinkage: float | str | None, count: float) -> np.ndarray:
@@ -38,7 +40,7 @@ def shared_covariance(moments: Moments, shrinkage: float | str | None = None) ->
         raise DataError("a shared covariance needs moments made with full=True")
     total = moments.counts.sum()
     shrunk = shrink(moments.scatter.sum(axis=0) / total, shrinkage, total)
-    return FORMS["tied"].apply_floor(shrunk, _FLOOR * column_variances(moments), _FLOOR)
+    return FORMS["tied"].apply_floor(shrunk, _FLOOR * column_variances(moments), RESOLUTION)
 
 
 @dataclass(frozen=True, eq=False)

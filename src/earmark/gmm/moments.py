@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.core.checks import check_array
 from earmark.core.errors import DataError
-from earmark.core.rows import Chunk, Rows, check_finite
+from earmark.core.rows import Chunk, Rows, check_finite, members_by_code
 from earmark.io.model_file import Saveable
 
 
@@ -89,17 +89,14 @@ def column_variances(moments: Moments) -> np.ndarray:
 def group_moments(chunk: Chunk, labels: np.ndarray | None, size: int, full: bool) -> Moments:
     """The moments of one chunk, in float64."""
     rows, weights, width = chunk.rows, chunk.weights, chunk.rows.shape[1]
-    edges = np.array([0] + [len(rows)] * size)
-    if labels is not None:
-        order = np.argsort(labels.astype(np.min_scalar_type(size)), kind="stable")
-        rows, weights = rows.take(order, axis=0), None if weights is None else weights[order]
-        edges[1:] = np.bincount(labels, minlength=size).cumsum()
+    groups: Any = [slice(None)] if labels is None else members_by_code(labels, size)
     counts, means = np.zeros(size), np.zeros((size, width))
     scatter = np.zeros((size, width, width) if full else (size, width))
     with np.errstate(invalid="ignore", over="ignore"):
-        for group in np.flatnonzero(np.diff(edges)):
-            members = slice(edges[group], edges[group + 1])
+        for group, members in enumerate(groups):
             gaps = rows[members].astype(np.float64)
+            if not len(gaps):
+                continue
             shares = np.ones(len(gaps)) if weights is None else weights[members]
             counts[group] = shares.sum()
             # Measured from a member, a constant column has a scatter of exactly 0.

@@ -15,6 +15,7 @@ from earmark.core.errors import DataError
 from earmark.core.jit import kernel, subroutine
 from earmark.core.lanes import (
     WIDE,
+    add_into,
     aligned_zeros,
     convert,
     lane_count,
@@ -175,8 +176,8 @@ def _add_full(
             False,
         )
         for row in range(column, width + 1):
-            for other in range(np.uint64(column), np.uint64(end)):
-                sums[row, other] += products[row, other]
+            for offset in range(row * padded + column, row * padded + end, lanes):
+                add_into(sums, offset, convert(load(products, offset), sums))
 
 
 @kernel

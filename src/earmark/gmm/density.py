@@ -1,0 +1,63 @@
+"""What all estimators of a density share."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from earmark.core.errors import ModelError
+from earmark.core.rows import Chunk, Rows
+from earmark.core.table_estimator import TableEstimator
+from earmark.io.model_file import Saveable
+
+# The default floor on variances, as a share of each column's variance over all the data.
+VARIANCE_FLOOR = 1e-10
+
+
+class DensityEstimator(TableEstimator, Saveable):
+    """`X` is an array (n, D), a memory map or `Chunks`."""
+
+    estimator_type = "density_estimator"
+
+    @property
+    def _density(self) -> Any:
+        """A record with `log_density(rows)`, `width` and `n_parameters`."""
+        raise NotImplementedError
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters."""
+        return self._density.n_parameters
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """log p(x) of each row."""
+        return self._new_rows(X).apply(self._density.log_density)
+
+    def log_likelihood(self, X: Any) -> float:
+        """The sum of log p(x): the score of a sequence of independent frames."""
+        return self._total(self._new_rows(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean of log p(x)."""
+        rows = self._new_rows(X, sample_weight)
+        return self._total(rows) / rows.total_weight
+
+    def aic(self, X: Any) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return 2 * (-self.log_likelihood(X) + self.n_parameters_)
+
+    def bic(self, X: Any) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        rows = self._new_rows(X)
+        return -2 * self._total(rows) + self.n_parameters_ * math.log(len(rows))
+
+    def _check_loaded(self) -> None:
+        if self._density.width != self.n_features_in_:
+            raise ModelError("its density does not match it")
+
+    def _total(self, rows: Rows) -> float:
+        return rows.sum(_chunk_log_likelihood, self._density)
+
+
+def _chunk_log_likelihood(density: Any, chunk: Chunk) -> float:
+    return chunk.total(density.log_density(chunk.rows))

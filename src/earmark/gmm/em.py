@@ -1,0 +1,81 @@
+"""Expectation-maximisation and MAP adaptation, on the one fit loop."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_integer, check_number
+from earmark.core.errors import DataError
+from earmark.core.fitting import Fit, Step, fit_loop
+from earmark.core.rows import Chunk, Chunks, Rows, as_table
+from earmark.core.runner import Jobs
+from earmark.gmm.mixture import Mixture
+from earmark.gmm.moments import Moments
+from earmark.gmm.statistics import MixtureStatistics, accumulate
+from earmark.gmm.updates import update
+
+
+def expectation_maximisation(
+    start: Mixture,
+    rows: Rows,
+    maximise: Callable[[Mixture, Moments], Mixture],
+    *,
+    max_steps: int,
+    tol: float = 0.0,
+    min_gain: float | None = None,
+    previous: float = -np.inf,
+) -> Fit[Mixture]:
+    """The objective is a row's mean log-likelihood, and `previous` its value before the first step.
+
+    EM has converged when that changes by less than `tol`, or by less than the share `min_gain` of itself.
+    """
+
+    def expect(mixture: Mixture) -> MixtureStatistics:
+        statistics = rows.sum(_accumulate_chunk, mixture)
+        return MixtureStatistics(statistics.moments, statistics.objective / rows.total_weight)
+
+    def has_converged(step: Step[Mixture, MixtureStatistics]) -> bool:
+        before, after = [previous, *step.objectives[-2:]][-2:]
+        return abs(after - before) < max(tol, (min_gain or 0) * abs(after))
+
+    return fit_loop(
+        start,
+        expect,
+        lambda mixture, statistics: maximise(mixture, statistics.moments),
+        max_steps=max_steps,
+        has_converged=has_converged,
+    )
+
+
+def _accumulate_chunk(mixture: Mixture, chunk: Chunk) -> MixtureStatistics:
+    return accumulate(mixture, chunk.rows, chunk.weights)
+
+
+def adapt(
+    mixture: Mixture,
+    X: Any,
+    *,
+    relevance: float = 16.0,
+    learn: str = "m",
+    steps: int = 1,
+    tol: float = 1e-3,
+    sample_weight: Any = None,
+    n_jobs: Jobs = None,
+) -> Fit[Mixture]:
+    """Move a mixture towards new data, by MAP estimation with itself as the prior.
+
+    A component that takes n rows moves n / (n + relevance) of the way. `learn` names what moves: weights,
+    means, covariances. The result has the `model`, the `objectives`, and whether it `converged` in `steps`.
+    """
+    if not isinstance(mixture, Mixture) or mixture.is_stack:
+        raise DataError("adapt takes one Mixture, such as a fitted GaussianMixture's mixture_")
+    check_number("relevance", relevance, positive=True)
+    check_integer("steps", steps)
+    if not isinstance(X, Chunks) and not len(as_table(X, mixture.width)):
+        return Fit(mixture, (), converged=True)
+    rows = Rows(X, sample_weight, n_jobs, width=mixture.width)
+    floor = 1e-6 * mixture.variances.min(axis=0)
+    maximise = partial(update, floor=floor, learn=learn, prior=mixture, relevance=relevance, resolution=0.0)
+    return expectation_maximisation(mixture, rows, maximise, max_steps=steps, tol=tol)

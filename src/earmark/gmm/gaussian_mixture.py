@@ -1,0 +1,231 @@
+"""The Gaussian mixture estimator, with scikit-learn's interface."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_choice, check_integer, check_number, check_probabilities
+from earmark.core.errors import OptionError
+from earmark.core.fitting import Fit
+from earmark.core.rows import Rows, as_random_state
+from earmark.core.runner import Jobs
+from earmark.gmm.covariances import FORMS, inverse_cholesky
+from earmark.gmm.density import VARIANCE_FLOOR, DensityEstimator
+from earmark.gmm.em import expectation_maximisation
+from earmark.gmm.mixture import Mixture
+from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.starts import STARTS, cell_moments, starting_moments
+from earmark.gmm.updates import FLOAT32_RESOLUTION, estimate, update
+from earmark.vq.codebook import Codebook
+
+
+class GaussianMixture(DensityEstimator):
+    """A mixture fitted by EM from `n_init` starts, of which the most likely is kept as `mixture_`.
+
+    `init_params` divides the rows at first: "kmeans", "lbg", "k-means++", "random_from_data" or "random".
+    Weights and variances start as each cluster's, unless `weights_init` is "equal" or `precisions_init`
+    is "unit"; both, and `means_init`, may be arrays. EM has converged when the mean log-likelihood changes
+    by less than `tol`, or by less than the share `min_gain` of itself; `tol=0` runs `max_iter` steps.
+
+    At every step `reg_covar` is added to the variances (None: 1e-6, but at most a thousandth of a column's
+    variance), and none may fall below `variance_floor` times its column's variance. `n_jobs` is a number of
+    threads or an executor. `verbose` and `verbose_interval` are accepted, and change nothing.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float | None = None,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        variance_floor: float = VARIANCE_FLOOR,
+        min_gain: float | None = None,
+        n_jobs: Jobs = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.variance_floor = variance_floor
+        self.min_gain = min_gain
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._check_options()
+        resumes = self.warm_start and self.__sklearn_is_fitted__()
+        rows = self._new_rows(X, sample_weight) if resumes else Rows(X, sample_weight, self.n_jobs)
+        rows.require(self.n_components, "n_components")
+        fit = self._run(rows, resumes)
+        mixture, used = fit.model, np.flatnonzero(fit.model.weights > 0)
+        self.mixture_: Mixture = mixture if len(used) == mixture.size else mixture.select(used)
+        self.objectives_, self.converged_ = np.array(fit.objectives), fit.converged
+        self._record_columns(X, rows.width)
+        if len(used) < mixture.size:
+            self._warn(f"kept {len(used)} of {mixture.size} components: the others got no rows of X")
+        if self.max_iter and not fit.converged and (self.tol or self.min_gain):
+            self._warn(f"did not converge in max_iter={self.max_iter} steps")
+        return self
+
+    def _check_options(self) -> None:
+        check_integer("n_components", self.n_components)
+        check_choice("covariance_type", self.covariance_type, FORMS)
+        check_choice("init_params", self.init_params, STARTS)
+        check_integer("max_iter", self.max_iter, low=0)
+        check_integer("n_init", self.n_init)
+        check_number("variance_floor", self.variance_floor, positive=True)
+        check_number("tol", self.tol, low=0)
+        for name in ("reg_covar", "min_gain"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), low=0)
+
+    def _run(self, rows: Rows, resumes: bool) -> Fit[Mixture]:
+        variances = column_variances(Moments.of(rows))
+        limits = {
+            "floor": self.variance_floor * variances,
+            "added": np.minimum(1e-6, 1e-3 * variances) if self.reg_covar is None else self.reg_covar,
+            "resolution": FLOAT32_RESOLUTION if rows.dtype == np.float32 else 1e-14,
+        }
+        run = partial(
+            expectation_maximisation,
+            rows=rows,
+            maximise=partial(update, **limits),
+            max_steps=self.max_iter,
+            tol=self.tol,
+            min_gain=self.min_gain,
+        )
+        if resumes:
+            if self.mixture_.covariance_type != self.covariance_type:
+                raise OptionError("warm_start cannot change the covariance_type")
+            return run(self.mixture_, previous=self.lower_bound_)
+        random = as_random_state(self.random_state)
+        starts = self.n_init if self.means_init is None and self.init_params != "lbg" else 1
+        fits = (run(self._start(rows, random, limits)) for _ in range(starts))
+        return max(fits, key=lambda fit: fit.objectives[-1:])
+
+    def _start(self, rows: Rows, random: np.random.RandomState, limits: dict[str, Any]) -> Mixture:
+        size, full = self.n_components, FORMS[self.covariance_type].is_matrix
+        weights, means, covariances = self._given(rows.width)
+        if weights is None or means is None or covariances is None:
+            if means is None:
+                moments = starting_moments(self.init_params, rows, size, full, random)
+            else:
+                moments = _without_empty_cells(cell_moments(Codebook(means), rows, full))
+            found = estimate(moments, self.covariance_type, **limits)
+            weights = found.weights if weights is None else weights * (moments.counts > 0)
+            means = found.means if means is None else means
+            covariances = found.covariances if covariances is None else covariances
+        return Mixture(weights / weights.sum(), means, covariances, self.covariance_type)
+
+    def _given(self, width: int) -> tuple[Any, Any, Any]:
+        """The weights, means and covariances that the user gave, or None."""
+        size, form = self.n_components, FORMS[self.covariance_type]
+        weights, means, precisions = self.weights_init, self.means_init, self.precisions_init
+        if isinstance(weights, str):
+            check_choice("weights_init, unless an array,", weights, ("equal",))
+            weights = np.full(size, 1 / size)
+        if isinstance(precisions, str):
+            check_choice("precisions_init, unless an array,", precisions, ("unit",))
+            precisions = np.broadcast_to(np.eye(width) if form.is_matrix else 1.0, form.shape(size, width))
+        if weights is not None:
+            check_probabilities("weights_init", weights := np.asarray(weights, np.float64), (size,))
+        if means is not None:
+            check_array("means_init", means := np.asarray(means, np.float64), (size, width))
+        if precisions is None:
+            return weights, means, None
+        check_array(
+            "precisions_init", precisions := np.asarray(precisions, np.float64), form.shape(size, width)
+        )
+        return (
+            weights,
+            means,
+            _gram(inverse_cholesky(precisions, form.is_matrix, "precisions_init"), form.is_matrix),
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable component of each row."""
+        return self._new_rows(X).apply(self.mixture_.assign)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The responsibility of each component for each row, (n, K)."""
+        return self._new_rows(X).apply(self.mixture_.responsibilities)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Random rows (n, D), and the component of each."""
+        check_integer("n_samples", n_samples)
+        return self._density.sample(n_samples, as_random_state(self.random_state).randint(2**31))
+
+    @property
+    def _density(self) -> Mixture:
+        self._require_fitted()
+        return self.mixture_
+
+    @property
+    def weights_(self) -> np.ndarray:
+        return self._density.weights
+
+    @property
+    def means_(self) -> np.ndarray:
+        return self._density.means
+
+    @property
+    def covariances_(self) -> np.ndarray:
+        return self._density.covariances
+
+    @property
+    def precisions_(self) -> np.ndarray:
+        return _gram(self._density.whiteners, self.mixture_.form.is_matrix)
+
+    @property
+    def precisions_cholesky_(self) -> np.ndarray:
+        whiteners = self._density.whiteners
+        return (whiteners.mT if self.mixture_.form.is_matrix else whiteners).copy()
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.objectives_)
+
+    @property
+    def lower_bounds_(self) -> list[float]:
+        return self.objectives_.tolist()
+
+    @property
+    def lower_bound_(self) -> float:
+        return self.lower_bounds_[-1] if self.n_iter_ else -np.inf
+
+
+def _gram(whiteners: np.ndarray, is_matrix: bool) -> np.ndarray:
+    """The inverse of the matrices that these whiten."""
+    return whiteners.mT @ whiteners if is_matrix else whiteners**2
+
+
+def _without_empty_cells(moments: Moments) -> Moments:
+    """A given mean that is nearest to no row, or to one, starts as wide as all the data, so that EM can move it."""
+    thin = moments.counts <= 1
+    counts, scatter = np.where(thin, 1.0, moments.counts), moments.scatter.copy()
+    scatter[thin] = moments.pooled().covariances
+    return Moments(counts, moments.means, scatter)

@@ -1,0 +1,93 @@
+"""The codebook: a vector quantiser that replaces each row by the nearest of K codewords."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_integer
+from earmark.core.errors import DataError
+from earmark.core.rows import Chunk, Rows, as_rows, check_finite, read_only
+from earmark.io.model_file import Saveable
+from earmark.vq.distances import Distance, as_distance
+from earmark.vq.search import MAX_CODEWORDS
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook(Saveable):
+    """`codewords` (K, D) and their `distance`: a name, a `WeightedEuclidean` or a `CustomDistance`."""
+
+    codewords: np.ndarray
+    distance: Any = "euclidean"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "codewords", read_only(as_rows(self.codewords).copy()))
+        check_array("codewords", self.codewords, (None, None))
+        check_integer("the number of codewords", self.size, high=MAX_CODEWORDS)
+        as_distance(self.distance)
+
+    @property
+    def measure(self) -> Distance:
+        return as_distance(self.distance)
+
+    @property
+    def size(self) -> int:
+        return len(self.codewords)
+
+    @property
+    def width(self) -> int:
+        return self.codewords.shape[1]
+
+    @property
+    def bits(self) -> float:
+        """What one code costs to store."""
+        return math.log2(self.size)
+
+    @property
+    def bits_per_parameter(self) -> float:
+        return self.bits / self.width
+
+    def nearest(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The code (int32) and the distortion of each row."""
+        rows = as_rows(data, self.width)
+        codes, distortions = self._look_up(rows)
+        check_finite(rows, distortions)
+        return codes, distortions
+
+    def _look_up(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.measure.nearest(rows, read_only(self.codewords.astype(rows.dtype, copy=False)))
+
+    def encode(self, rows: Any) -> np.ndarray:
+        """The code of each row."""
+        return self.nearest(rows)[0]
+
+    def decode(self, codes: Any) -> np.ndarray:
+        """The codeword of each code."""
+        codes = np.asarray(codes)
+        if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= self.size):
+            raise DataError(f"codes must be whole numbers from 0 to {self.size - 1}")
+        return self.codewords.take(codes if codes.size else codes.astype(int), axis=0)
+
+    def distortion(self, data: Any, weights: Any = None) -> float:
+        """The mean distortion over an array or `Chunks`."""
+        rows = data if isinstance(data, Rows) else Rows(data, weights, jobs=1, width=self.width)
+        return rows.sum(_chunk_distortion, self) / rows.total_weight
+
+    def partition(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The code of every row, and the total distortion in each cell."""
+        codes, totals = np.empty(len(rows), np.int32), np.zeros(self.size)
+        for first, (own, part) in zip(rows.edges, rows.map(partial(_partition_chunk, self)), strict=False):
+            codes[first : first + len(own)] = own
+            totals += part
+        return codes, totals
+
+
+def _chunk_distortion(codebook: Codebook, chunk: Chunk) -> float:
+    return chunk.total(codebook.nearest(chunk.rows)[1])
+
+
+def _partition_chunk(codebook: Codebook, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    codes, distortions = codebook.nearest(chunk.rows)
+    return codes, np.bincount(codes, chunk.weigh(distortions), codebook.size)

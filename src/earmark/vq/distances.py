@@ -1,0 +1,244 @@
+"""Distances, each with its centroid: the point of least total distortion to a set of rows.
+
+Distortion is what quantisers minimise: the square of a Euclidean distance, and any other distance itself.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_choice
+from earmark.core.errors import DataError
+from earmark.core.rows import as_rows, as_weights, check_finite, read_only
+from earmark.io.model_file import Saveable
+from earmark.vq import search
+
+
+class Distance:
+    """The Euclidean distance, and the base of the others. Their methods take checked rows of one type."""
+
+    term: ClassVar[int] = search.SQUARE
+    is_squared: ClassVar[bool] = True  # whether distortion is the square of the distance
+    is_summable: ClassVar[bool] = True  # whether a centroid follows from a sum of rows
+    is_columnwise: ClassVar[bool] = True  # whether a centroid's columns can be found apart
+
+    def embed(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both, in a space where the plain sum of `term` over columns orders distortions rightly."""
+        return rows, codewords
+
+    def rescale(self, sums: np.ndarray, width: int) -> np.ndarray:
+        """Distortions from those sums."""
+        return sums
+
+    def summands(self, rows: np.ndarray) -> np.ndarray:
+        """What is averaged for a centroid."""
+        return rows
+
+    def from_means(self, means: np.ndarray) -> np.ndarray:
+        return means
+
+    def centroid(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        mean = np.average(self.summands(rows).astype(np.float64), axis=0, weights=weights)
+        return self.from_means(mean[None])[0]
+
+    def distortions(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
+        """(codewords, rows)."""
+        return self.rescale(search.all_distortions(*self.embed(rows, codewords), self.term), rows.shape[1])
+
+    def nearest(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest codeword, and its distortion."""
+        embedded = self.embed(rows, codewords)
+        return self._with_distortions(rows, embedded, search.nearest_codes(*embedded, self.term))
+
+    def descend(
+        self, rows: np.ndarray, codewords: np.ndarray, children: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's leaf in a binary tree, and its distortion."""
+        embedded = self.embed(rows, codewords)
+        return self._with_distortions(rows, embedded, search.descend(*embedded, children, self.term))
+
+    def _with_distortions(
+        self, rows: np.ndarray, embedded: tuple[np.ndarray, np.ndarray], codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return codes, self.rescale(search.paired_distortions(*embedded, codes, self.term), rows.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedEuclidean(Distance, Saveable):
+    """distance² = (x - y) @ W @ (x - y), where `weights` is W, such as an inverse covariance, or its diagonal."""
+
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        weights = np.array(self.weights, np.float64, ndmin=1)
+        object.__setattr__(self, "weights", weights)
+        check_array("weights", weights, (len(weights),) * min(weights.ndim, 2))
+        _ = self._root
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        if self.weights.ndim == 1 and (self.weights >= 0).all():
+            return np.sqrt(self.weights)
+        try:
+            return np.linalg.cholesky((self.weights + self.weights.T) / 2)
+        except np.linalg.LinAlgError:
+            raise DataError("weights must not be negative, and a matrix must be positive definite") from None
+
+    def embed(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if rows.shape[1] != len(self.weights):
+            raise DataError(f"X has {rows.shape[1]} columns, but the distance weighs {len(self.weights)}")
+        root, times = self._root.astype(rows.dtype), np.multiply if self.weights.ndim == 1 else np.matmul
+        with np.errstate(invalid="ignore"):
+            return as_rows(times(rows - codewords[0], root)), as_rows(times(codewords - codewords[0], root))
+
+
+class Cosine(Distance):
+    """1 - cos(angle). A row of zeros is at 1 from everything."""
+
+    is_squared = False
+
+    def embed(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Zero rows and zero codewords each get an axis of their own, at right angles to all else.
+        return _unit_rows(rows, 2, 0), _unit_rows(codewords, 2, 1)
+
+    def rescale(self, sums: np.ndarray, width: int) -> np.ndarray:
+        return sums / 2
+
+    def summands(self, rows: np.ndarray) -> np.ndarray:
+        return _unit_rows(rows)
+
+    def from_means(self, means: np.ndarray) -> np.ndarray:
+        return _unit_rows(means)
+
+
+def _unit_rows(rows: np.ndarray, spare_axes: int = 0, axis_of_zeros: int = 0) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    check_finite(rows, lengths)
+    units = np.zeros((len(rows), rows.shape[1] + spare_axes), rows.dtype)
+    np.divide(rows, np.where(lengths > 0, lengths, 1)[:, None], out=units[:, : rows.shape[1]])
+    if spare_axes:
+        units[:, rows.shape[1] + axis_of_zeros] = lengths == 0
+    return read_only(units)
+
+
+class Taxicab(Distance):
+    """The sum of absolute differences. Its centroid is the median."""
+
+    term, is_squared, is_summable = search.ABSOLUTE, False, False
+
+    def centroid(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        if weights is not None:
+            return np.quantile(rows, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        ordered = _sorted_columns(rows)
+        return (ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2]) / 2
+
+
+def _sorted_columns(rows: np.ndarray) -> np.ndarray:
+    columns = rows.T.copy()
+    columns.sort()  # faster than the partition in np.median
+    return columns
+
+
+class Hamming(Distance):
+    """The share of columns that differ. Its centroid is the mode; the least, if several are as common."""
+
+    term, is_squared, is_summable = search.UNEQUAL, False, False
+
+    def embed(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        check_finite(rows)  # NaN would pass as one more symbol
+        return rows, codewords
+
+    def rescale(self, sums: np.ndarray, width: int) -> np.ndarray:
+        return sums / width
+
+    def centroid(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        ordered = _sorted_columns(rows)
+        starts = np.ones(ordered.shape, bool)
+        starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+        runs = np.flatnonzero(starts)
+        votes = np.zeros(ordered.shape)
+        if weights is None:
+            votes.flat[runs] = np.diff(runs, append=ordered.size)
+        else:
+            votes.flat[runs] = np.add.reduceat(weights[rows.T.argsort()].ravel(), runs)
+        return ordered[np.arange(len(ordered)), votes.argmax(axis=1)]
+
+
+@dataclass(frozen=True)
+class CustomDistance(Distance):
+    """`function(rows, codeword)` gives one distance a row, and `centre(rows, weights)` their centroid.
+
+    Without `centre` the centroid is the mean. `weights` may be None. A model file cannot hold functions.
+    """
+
+    function: Callable[[np.ndarray, np.ndarray], Any]
+    centre: Callable[[np.ndarray, np.ndarray | None], Any] | None = None
+
+    is_squared, is_summable, is_columnwise = False, False, False
+
+    def centroid(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        centroid = np.asarray((self.centre or super().centroid)(rows, weights), np.float64)
+        check_array("the result of centre(rows, weights)", centroid, rows.shape[1:])
+        return centroid
+
+    def distortions(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
+        check_finite(rows)
+        found = np.array([self.function(rows, codeword) for codeword in codewords], rows.dtype)
+        if (
+            found.shape != (len(codewords), len(rows))
+            or not np.isfinite(found).all()
+            or (found < -1e-6).any()
+        ):
+            raise DataError("a distance function(rows, codeword) must give one finite number >= 0 a row")
+        return np.maximum(found, 0)
+
+    def nearest(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        codes, least = np.zeros(len(rows), np.int32), np.full(len(rows), np.inf, rows.dtype)
+        for code, codeword in enumerate(codewords):
+            found = self.distortions(rows, codeword[None])[0]
+            codes[found < least] = code
+            least = np.minimum(found, least)
+        return codes, least
+
+    def descend(
+        self, rows: np.ndarray, codewords: np.ndarray, children: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        nodes, least = self.nearest(rows, codewords[:1])
+        for node, left in enumerate(children):
+            if left >= 0 and (members := np.flatnonzero(nodes == node)).size:
+                sides, least[members] = self.nearest(rows[members], codewords[left : left + 2])
+                nodes[members] = left + sides
+        return nodes, least
+
+
+DISTANCES = {"euclidean": Distance(), "cosine": Cosine(), "taxicab": Taxicab(), "hamming": Hamming()}
+
+
+def as_distance(distance: Any) -> Distance:
+    """From a name, a `WeightedEuclidean`, a `CustomDistance`, or the function of one."""
+    if isinstance(distance, Distance):
+        return distance
+    if callable(distance):
+        return CustomDistance(distance)
+    check_choice("distance", distance, DISTANCES)
+    return DISTANCES[distance]
+
+
+def pairwise_distances(rows: Any, codewords: Any, distance: Any = "euclidean") -> np.ndarray:
+    """The distance from each of `rows` (n, D) to each of `codewords` (K, D), as (n, K)."""
+    measure, codewords = as_distance(distance), as_rows(codewords)
+    rows = as_rows(rows, codewords.shape[1])
+    check_array("codewords", codewords, (None, None))
+    found = measure.distortions(rows, as_rows(codewords.astype(rows.dtype, copy=False)))
+    check_finite(rows, found[0])
+    return (np.sqrt(found, out=found) if measure.is_squared else found).T
+
+
+def centroid(rows: Any, distance: Any = "euclidean", weights: Any = None) -> np.ndarray:
+    """The point (D,) of least total distortion to `rows` (n, D)."""
+    rows = as_rows(rows)
+    check_array("X", rows, (None, None))
+    return as_distance(distance).centroid(rows, as_weights(weights, len(rows)))

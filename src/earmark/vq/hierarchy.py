@@ -1,0 +1,94 @@
+"""Agglomerative clustering: join the two nearest clusters until one is left. SciPy does the joining."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_choice, check_integer, check_number
+from earmark.core.errors import DataError, OptionError
+from earmark.core.rows import as_rows, check_finite
+from earmark.io.model_file import Saveable
+from earmark.vq.distances import as_distance, pairwise_distances
+
+LINKAGES = ("single", "complete", "average", "ward")
+# The distances between this many rows take 3.6 GB, and SciPy works on a copy of them.
+MAX_LEAVES = 30_000
+_BLOCK_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy(Saveable):
+    """`merges` (n - 1, 4) is SciPy's linkage matrix: two clusters, their distance, and the size of the result."""
+
+    merges: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("merges", self.merges, (len(self.merges), 4))
+        is_tree = np.array_equal(np.sort(self.merges[:, :2], axis=None), np.arange(2 * len(self.merges)))
+        if not is_tree or (np.arange(self.size, 2 * self.size - 1) <= self.children.T).any():
+            raise DataError("merges must join each cluster once, after it is formed")
+
+    @property
+    def size(self) -> int:
+        """The number of leaves."""
+        return len(self.merges) + 1
+
+    @property
+    def children(self) -> np.ndarray:
+        """Merge i joins these two into cluster `size` + i."""
+        return self.merges[:, :2].astype(np.intp)
+
+    @property
+    def heights(self) -> np.ndarray:
+        return self.merges[:, 2]
+
+    def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> np.ndarray:
+        """The cluster of each leaf, for `n_clusters` or after all merges below `height`, numbered as first seen."""
+        if (n_clusters is None) == (height is None):
+            raise OptionError("give either a number of clusters or a height to cut at")
+        if n_clusters is None:
+            check_number("the height of a cut", height, low=0)
+            n_clusters = self.size - int(np.count_nonzero(self.heights < height))
+        check_integer("n_clusters", n_clusters, high=self.size)
+        made, roots = self.size - n_clusters, np.arange(2 * self.size - 1)
+        roots[self.children[:made]] = self.size + np.arange(made)[:, None]
+        for _ in range(self.size.bit_length()):
+            roots = roots[roots]
+        _, firsts, labels = np.unique(roots[: self.size], return_index=True, return_inverse=True)
+        return firsts.argsort().argsort()[labels]
+
+    def dendrogram(self, ax: Any = None, **options: Any) -> dict[str, Any]:
+        """SciPy's layout of the tree, which is also drawn if Matplotlib axes are given."""
+        from scipy.cluster.hierarchy import dendrogram
+
+        return dendrogram(self.merges, ax=ax, no_plot=ax is None, **options)
+
+
+def check_leaves(count: int) -> None:
+    if not 0 < count <= MAX_LEAVES:
+        raise DataError(
+            f"agglomerative clustering holds all distances between rows, so it takes 1 to {MAX_LEAVES:,}, "
+            f"not {count:,}: start from seed clusters"
+        )
+
+
+def agglomerate(data: Any, linkage: str = "ward", distance: Any = "euclidean") -> Hierarchy:
+    """The tree over rows (n, D), by the "single" (chain), "complete", "average" or "ward" link."""
+    from scipy.cluster import hierarchy
+
+    check_choice("linkage", linkage, LINKAGES)
+    measure, rows = as_distance(distance), as_rows(data)
+    if linkage == "ward" and not measure.is_squared:
+        raise OptionError("Ward's link needs a Euclidean distance")
+    check_leaves(len(rows))
+    check_finite(rows)
+    if len(rows) == 1:
+        return Hierarchy(np.empty((0, 4)))
+    rows, condensed, end = rows.astype(np.float64), np.empty(len(rows) * (len(rows) - 1) // 2), 0
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        block = pairwise_distances(rows[first:], rows[first : first + _BLOCK_ROWS], measure).T
+        for row, distances in enumerate(block):
+            start, end = end, end + len(distances) - row - 1
+            condensed[start:end] = distances[row + 1 :]
+    return Hierarchy(hierarchy.linkage(condensed, linkage))

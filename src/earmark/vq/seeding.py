@@ -1,0 +1,52 @@
+"""Starts for K-means from a sample of the data: random rows, k-means++, or agglomerated rows."""
+
+import numpy as np
+
+from earmark.core.rows import Rows, as_rows, check_finite, members_by_code
+from earmark.vq.distances import Distance
+from earmark.vq.hierarchy import agglomerate
+
+# k-means++ reads its rows once for each codeword, so it gets a sample of about this many a codeword.
+_ROWS_A_CODEWORD = 256
+_LEAST_SAMPLE = 2**15
+_AGGLOMERATED_SAMPLE = 2000
+
+
+def random_rows(rows: Rows, size: int, random: np.random.RandomState) -> np.ndarray:
+    """`size` different rows, each as likely as its weight."""
+    pool, weights = rows.sample(max(size, rows.working_rows), random)
+    chances = np.ones(len(pool)) if weights is None else weights
+    repeats = np.count_nonzero(chances) < size
+    chosen = pool[random.choice(len(pool), size, replace=repeats, p=chances / chances.sum())]
+    check_finite(chosen)
+    return chosen
+
+
+def kmeans_plus_plus(rows: Rows, size: int, measure: Distance, random: np.random.RandomState) -> np.ndarray:
+    """Greedy k-means++: draw a few rows in proportion to their distortion, and keep the one that helps most."""
+    limit = min(max(_LEAST_SAMPLE, _ROWS_A_CODEWORD * size), rows.working_rows)
+    pool, weights = rows.sample(max(size, limit), random)
+    check_finite(pool)
+    weights = np.ones(len(pool)) if weights is None else weights
+    chosen = [random.choice(len(pool), p=weights / weights.sum())]
+    least = measure.distortions(pool, as_rows(pool[chosen]))[0]
+    check_finite(pool, least)
+    shares, trials = (weights / weights.max()).astype(pool.dtype), 2 + int(np.log(size))
+    while len(chosen) < size:
+        cumulative = np.cumsum(least * shares, dtype=np.float64)
+        candidates = np.searchsorted(cumulative[:-1], random.uniform(size=trials) * cumulative[-1])
+        outcomes = measure.distortions(pool, as_rows(pool[candidates]))
+        np.minimum(outcomes, least, out=outcomes)
+        best = np.einsum("ij,j->i", outcomes, shares).argmin()
+        chosen.append(candidates[best])
+        least = outcomes[best]
+    return pool[chosen]
+
+
+def agglomerated_rows(rows: Rows, size: int, measure: Distance, random: np.random.RandomState) -> np.ndarray:
+    """The centroids of a sample's clusters: by Ward's link for Euclidean distances, and else the average link."""
+    pool, weights = rows.sample(max(2 * size, _AGGLOMERATED_SAMPLE), random)
+    pool = pool if weights is None else pool[weights > 0]
+    labels = agglomerate(pool, "ward" if measure.is_squared else "average", measure).cut(min(size, len(pool)))
+    found = [measure.centroid(pool[members], None) for members in members_by_code(labels, labels.max() + 1)]
+    return np.resize(found, (size, rows.width))

@@ -1,0 +1,69 @@
+"""Choosing a model's size: fit each on training data, choose on evaluation data, report on test data."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_number
+from earmark.core.errors import OptionError
+from earmark.core.table_estimator import TableEstimator
+from earmark.vq.kmeans import KMeans
+
+
+@dataclass(frozen=True)
+class SizeSelection:
+    """The `training` and `evaluation` curves over `sizes`, and the chosen `size`, `model` and its `test` figure."""
+
+    sizes: np.ndarray
+    training: np.ndarray
+    evaluation: np.ndarray
+    size: int
+    model: Any
+    test: float | None
+
+
+def select_size(
+    template: TableEstimator,
+    parameter: str,
+    sizes: Iterable[int],
+    sets: tuple[Any, Any, Any],
+    measure: Callable[[Any, Any], float],
+    choose: Callable[[np.ndarray], Any],
+) -> SizeSelection:
+    """Only the chosen model ever sees the test set."""
+    (training, evaluation, test), ordered = sets, sorted(set(sizes))
+    if not ordered:
+        raise OptionError("sizes must not be empty")
+    models = [template.__sklearn_clone__().set_params(**{parameter: size}).fit(training) for size in ordered]  # type: ignore[attr-defined]
+    seen, unseen = (np.array([measure(model, data) for model in models]) for data in (training, evaluation))
+    best = int(choose(unseen))
+    tested = None if test is None else measure(models[best], test)
+    return SizeSelection(np.array(ordered), seen, unseen, ordered[best], models[best], tested)
+
+
+def choose_clusters(
+    sizes: Iterable[int],
+    training: Any,
+    evaluation: Any,
+    test: Any = None,
+    *,
+    estimator: Any = None,
+    min_gain: float = 0.1,
+) -> SizeSelection:
+    """Mean distortion against the number of clusters, for `KMeans` or another quantiser.
+
+    More codewords lower the distortion even of unseen data. So the choice is the size of least evaluation
+    distortion once each doubling has paid the share `min_gain` of it; with 0, it is simply the least.
+    """
+    check_number("min_gain", min_gain, low=0, high=0.99)
+    sizes = sorted(set(sizes))
+    return select_size(
+        KMeans(random_state=0) if estimator is None else estimator,
+        "n_clusters",
+        sizes,
+        (training, evaluation, test),
+        lambda model, data: model.codebook_.distortion(model._new_rows(data)),
+        lambda distortions: np.argmin(distortions / (1 - min_gain) ** np.log2(sizes)),
+    )

@@ -1,0 +1,122 @@
+"""Codebooks that grow by splitting: Linde-Buzo-Gray, and binary trees. Also pruning and merging cells."""
+
+import heapq
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from earmark.core.checks import check_choice, check_number
+from earmark.core.fitting import Fit
+from earmark.core.rows import Rows
+from earmark.vq.cells import accumulate_cells, cell_deviations, centroids
+from earmark.vq.codebook import Codebook
+from earmark.vq.distances import centroid, pairwise_distances
+from earmark.vq.lloyd import Stopping, lloyd
+from earmark.vq.tree import TreeCodebook
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How a codeword μ becomes two: "deviation" gives μ ± ε·sd, and "scale" μ(1 ± ε), which cannot split 0."""
+
+    split: str = "deviation"
+    epsilon: float = 0.01
+    stopping: Stopping = Stopping(100, min_gain=1e-3)
+
+    def __post_init__(self) -> None:
+        check_choice("split", self.split, ("deviation", "scale"))
+        check_number("epsilon", self.epsilon, positive=True)
+
+    def apply(self, codebook: Codebook, cells: Any, rows: Rows) -> Fit[Codebook]:
+        """Split these cells, and run K-means on the whole codebook."""
+        scales = codebook.codewords if self.split == "scale" else cell_deviations(codebook, rows)[1]
+        nudges, codewords = self.epsilon * scales[cells], codebook.codewords.astype(np.float64)
+        added = codewords[cells] - nudges
+        codewords[cells] += nudges
+        return lloyd(Codebook(np.concatenate([codewords, added]), codebook.distance), rows, self.stopping)
+
+
+def single_codeword(rows: Rows, distance: Any) -> Fit[Codebook]:
+    """The centroid of all the rows."""
+    start = Codebook(np.zeros((1, rows.width), rows.dtype), distance)
+    codebook = Codebook(centroids(start, rows.sum(accumulate_cells, start), rows), distance)
+    return Fit(codebook, (), converged=True)
+
+
+def linde_buzo_gray(rows: Rows, size: int, distance: Any, splitting: Splitting) -> Fit[Codebook]:
+    """Split every codeword and run K-means, until there are `size`. A last, partial round splits the worst."""
+    fit = single_codeword(rows, distance)
+    while (codebook := fit.model).size < size:
+        cells: Any = slice(None)
+        if 2 * codebook.size > size:
+            cells = np.argsort(-codebook.partition(rows)[1], kind="stable")[: size - codebook.size]
+        latest = splitting.apply(codebook, cells, rows)
+        fit = replace(latest, objectives=fit.objectives + latest.objectives)
+    return fit
+
+
+def grow_tree(rows: Rows, size: int, distance: Any, splitting: Splitting, uniform: bool) -> Fit[TreeCodebook]:
+    """Split leaves by K-means on their own rows: level by level if `uniform`, or else the worst leaf first.
+
+    A leaf whose rows are all alike stays whole. The objective is the total distortion before each split.
+    """
+    root = single_codeword(rows, distance).model
+    nodes, children, converged = [root.codewords[0]], [-1], True
+    objectives = [root.distortion(rows) * rows.total_weight]
+    leaves = [(0, -objectives[0], 0, np.arange(len(rows), dtype=np.min_scalar_type(-len(rows) - 1)))]
+    while leaves and len(nodes) < 2 * size - 1:
+        level, negative_distortion, node, members = heapq.heappop(leaves)
+        if negative_distortion == 0:
+            continue
+        own = rows if node == 0 else rows.select(members)
+        fit = splitting.apply(Codebook(nodes[node][None], distance), slice(None), own)
+        sides, distortions = fit.model.partition(own)
+        if not np.bincount(sides, own.weights, 2).all():
+            continue
+        converged &= fit.converged
+        children[node] = len(nodes)
+        objectives.append(objectives[-1] + negative_distortion + float(distortions.sum()))
+        for side, codeword in enumerate(fit.model.codewords):
+            heapq.heappush(leaves, (level + uniform, -distortions[side], len(nodes), members[sides == side]))
+            nodes.append(codeword)
+            children.append(-1)
+        del own  # or two copies of rows would be held at once
+    return Fit(
+        TreeCodebook.of(np.array(nodes), np.array(children), distance), tuple(objectives[:-1]), converged
+    )
+
+
+def prune_cells(codebook: Codebook, data: Any, min_count: float) -> Codebook:
+    """Drop cells, thinnest first, until each holds `min_count` rows. Their rows join the nearest others."""
+    check_number("min_count", min_count, low=0)
+    rows = _rows_for(codebook, data)
+    while True:
+        cells = rows.sum(accumulate_cells, codebook)
+        thin = np.count_nonzero(cells.counts < min_count)
+        if not thin or codebook.size == 1:
+            return codebook
+        # Only half go at once, since their rows may be enough to fill the rest.
+        kept = np.sort(np.argsort(cells.counts, kind="stable")[(thin + 1) // 2 :])
+        codebook = lloyd(Codebook(codebook.codewords[kept], codebook.distance), rows, Stopping(1)).model
+
+
+def merge_cells(codebook: Codebook, data: Any, min_distance: float) -> Codebook:
+    """Join the two nearest codewords, weighted by their rows, until none are nearer than `min_distance`."""
+    check_number("min_distance", min_distance, low=0)
+    counts = _rows_for(codebook, data).sum(accumulate_cells, codebook).counts + 1e-300
+    codewords, kept = codebook.codewords.copy(), np.ones(codebook.size, bool)
+    gaps = pairwise_distances(codewords, codewords, codebook.distance)
+    np.fill_diagonal(gaps, np.inf)
+    while gaps.min() < min_distance:
+        first, second = pair = sorted(np.unravel_index(gaps.argmin(), gaps.shape))
+        codewords[first] = centroid(codewords[pair], codebook.distance, counts[pair] / counts[pair].sum())
+        counts[first], kept[second] = counts[pair].sum(), False
+        renewed = pairwise_distances(codewords, codewords[[first]], codebook.distance)[:, 0]
+        gaps[first] = gaps[:, first] = np.where(kept, renewed, np.inf)
+        gaps[second] = gaps[:, second] = gaps[first, first] = np.inf
+    return Codebook(codewords[kept], codebook.distance)
+
+
+def _rows_for(codebook: Codebook, data: Any) -> Rows:
+    return data if isinstance(data, Rows) else Rows(data, width=codebook.width)
