@@ -18,11 +18,11 @@ LABELS = ("speech", "speech_over_music", "music", "other")
 # Each kind of scene is a method of `Studio`, and has a label and a share.
 KINDS = {
     "talk": ("speech", 0.25),
-    "talk_over_bed": ("speech_over_music", 0.17),
-    "instrumental": ("music", 0.15),
+    "talk_over_bed": ("speech_over_music", 0.2),
+    "instrumental": ("music", 0.145),
     "recorded_song": ("music", 0.025),
-    "made_song": ("music", 0.165),
-    "other": ("other", 0.24),
+    "made_song": ("music", 0.18),
+    "other": ("other", 0.2),
 }
 _USES_OF_A_VOCAL = 2  # the vocoder is the slowest step
 
@@ -36,13 +36,13 @@ class Studio:
         return 0.05 * unit_level(effects.channel(unit_level(getattr(self, kind)()), self.random))
 
     def talk(self) -> np.ndarray:
-        return self._with_background(self._voice(), chance=0.6, decibels=(2, 35))
+        return self._with_background(self._voice(), chance=0.6, decibels=(3, 35))
 
     def talk_over_bed(self) -> np.ndarray:
         bed = (
-            self.made_song() if self._chance(0.2) else self._music("song" if self._chance(0.08) else "music")
+            self.made_song() if self._chance(0.25) else self._music("song" if self._chance(0.08) else "music")
         )
-        mix = self._voice() + unit_level(bed) * gain(-self.random.uniform(3, 21))
+        mix = self._voice() + unit_level(bed) * gain(-self.random.uniform(5, 20))
         return self._with_background(mix, chance=0.1, decibels=(15, 35))
 
     def instrumental(self) -> np.ndarray:
@@ -55,17 +55,22 @@ class Studio:
         return self._with_background(self._music("song"), chance=0.15, decibels=(10, 35))
 
     def made_song(self) -> np.ndarray:
-        random, is_rap = self.random, self._chance(0.15)
-        vocal = self._vocoded(singing.rap if is_rap else singing.sing)
+        random = self.random
+        style = random.choice([singing.sing, singing.sing_aria, singing.rap], p=[0.68, 0.12, 0.2])
+        vocal = self._vocoded(style)
+        if self._chance(0.15):  # a second singer
+            vocal = vocal + self._vocoded(style) * gain(random.uniform(-12, 0))
         for _ in range(random.choice([0, 0, 0, 1, 3])):  # doubling and choirs
             copy = effects.change_speed(vocal, random.choice([0.993, 0.996, 1.004, 1.007]))
             vocal = vocal + np.resize(copy, LENGTH) * random.random()
         vocal = effects.equalise(effects.limit_band(vocal, log_uniform(60, 300, random), 9000, 2), random)
-        if self._chance(0.75):
-            vocal = effects.reverberate(vocal, random, log_uniform(0.4, 2.5, random), random.uniform(-2, 16))
-        if not is_rap and self._chance(0.07):
+        if style is singing.sing_aria:
+            vocal = effects.reverberate(vocal, random, random.uniform(1, 2.5), random.uniform(-10, 6))
+        elif self._chance(0.7):
+            vocal = effects.reverberate(vocal, random, log_uniform(0.4, 2.5, random), random.uniform(0, 16))
+        if style is not singing.rap and self._chance(0.07):
             return self._with_background(unit_level(vocal), chance=0.5, decibels=(20, 40))
-        above_band = random.uniform(-7, 2) if is_rap else random.triangular(-8, 1, 16)
+        above_band = random.uniform(-7, 4) if style is singing.rap else random.triangular(-8, 1, 17)
         return unit_level(vocal) * gain(above_band) + self._music("music")
 
     def other(self) -> np.ndarray:
@@ -101,7 +106,7 @@ class Studio:
             pieces.append(
                 unit_level(recording[start : start + needed].astype("f")) * gain(random.normal(0, 2))
             )
-            pieces.append(np.zeros(int(RATE * min(random.exponential(pause), 1.8)), np.float32))
+            pieces.append(np.zeros(int(RATE * min(random.exponential(pause), 2.5)), np.float32))
             total += len(pieces[-2]) + len(pieces[-1])
         start = random.integers(min(total - needed, RATE) + 1)
         return np.resize(effects.change_speed(np.concatenate(pieces)[start : start + needed], speed), length)
@@ -112,10 +117,19 @@ class Studio:
 
     def _voice(self) -> np.ndarray:
         random = self.random
-        voice = self._vocoded(singing.speak) if self._chance(0.15) else self._words(random.uniform(0.02, 0.5))
+        voice = (
+            self._vocoded(singing.speak) if self._chance(0.15) else self._words(log_uniform(0.03, 1, random))
+        )
+        if self._chance(0.2):  # a pause for thought
+            start, length = random.integers(RATE, LENGTH - 3 * RATE), int(RATE * random.uniform(0.6, 2.2))
+            start += int(np.argmin(np.convolve(np.abs(voice[start : start + RATE]), np.ones(320), "valid")))
+            voice = np.insert(voice, start + 160, np.zeros(length, np.float32))[:LENGTH]
         if self._chance(0.12):  # a second talker, who cuts in
             turn = np.clip(3 * np.sin(np.arange(LENGTH) / RATE * random.uniform(0.5, 2)), 0, 1).astype("f")
             voice = voice + self._words(0.3) * turn * gain(random.uniform(-12, 0))
+        if self._chance(0.25):  # a talker who turns away, or drops to an aside
+            turns = np.linspace(0, LENGTH, 7)
+            voice = voice * np.interp(np.arange(LENGTH), turns, 10 ** random.normal(0, 0.3, 7)).astype("f")
         if self._chance(0.25):
             voice = effects.compress(voice, random)
         return self._room(voice, chance=0.45, longest=1.3)
@@ -123,10 +137,12 @@ class Studio:
     def _vocoded(self, style) -> np.ndarray:
         waiting = self._vocals.setdefault(style, [])
         while not waiting:
-            voice = singing.Voice.analyse(self._words(0.1, 6 * RATE if style is singing.sing else LENGTH))
+            voice = singing.Voice.analyse(
+                self._words(0.1, LENGTH if style in (singing.speak, singing.rap) else 6 * RATE)
+            )
             if len(voice.vowels) >= 8:
                 waiting.extend([style(voice, self.random), style(voice, self.random)] * _USES_OF_A_VOCAL)
-        breath = self.random.uniform(0.1, 1) if style is singing.sing else 0.1
+        breath = self.random.uniform(0.1, 1)
         return self._join([waiting.pop()], log_uniform(0.88, 1.14, self.random), breath)
 
     def _music(self, kind: str) -> np.ndarray:

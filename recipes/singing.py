@@ -60,11 +60,17 @@ def rap(voice: Voice, random: Generator) -> np.ndarray:
     return _synthesise(voice, places, semitones, random, evenness=random.uniform(0.2, 0.6))
 
 
-def sing(voice: Voice, random: Generator) -> np.ndarray:
+def sing_aria(voice: Voice, random: Generator) -> np.ndarray:
+    return sing(voice, random, operatic=True)
+
+
+def sing(voice: Voice, random: Generator, *, operatic: bool = False) -> np.ndarray:
     """Vowels held on the notes of a tune, with glides, scoops and vibrato."""
     wordy, held = [0.68, 0.2, 0.06, 0.05, 0.01], [0.45, 0.28, 0.12, 0.1, 0.05]
-    beats = random.choice([1, 2, 3, 4, 8], len(voice.vowels), p=wordy if random.random() < 0.6 else held)
-    places, starts = _fit_syllables(voice, beats * log_uniform(0.17, 0.4, random))
+    beats = random.choice(
+        [1, 2, 3, 4, 8], len(voice.vowels), p=wordy if random.random() < 0.7 and not operatic else held
+    )
+    places, starts = _fit_syllables(voice, beats * log_uniform(0.16, 0.4, random))
     times = np.arange(len(places)) / _FRAME_RATE
     ornaments = random.integers(0, len(places), int(len(starts) * random.uniform(0, 0.5)))
     starts = np.unique([0, *starts, *ornaments])
@@ -75,11 +81,16 @@ def sing(voice: Voice, random: Generator) -> np.ndarray:
     scoops = -np.abs(random.normal(0, random.uniform(0, 2), len(starts)))[note] * np.exp(-age / 0.08)
     vibrato_rate = random.uniform(4.5, 7) + gaussian_filter1d(random.normal(0, 3, len(places)), 20)
     vibrato = np.sin(2 * np.pi * np.cumsum(vibrato_rate) / _FRAME_RATE)
-    vibrato *= random.choice([0.1, 0.3, 0.6, 1.2]) * np.minimum(age / random.uniform(0.05, 0.6), 1)
+    if operatic:
+        vibrato *= random.uniform(0.6, 1.7)
+    else:
+        vibrato *= random.choice([0.05, 0.2, 0.4, 0.8]) * np.minimum(age / random.uniform(0.05, 0.6), 1)
     drift = gaussian_filter1d(random.normal(0, random.uniform(0.2, 1.2), len(places)), 5)
     spoken = _at(voice.semitones, places)
-    intonation = np.clip(spoken - np.median(spoken), -4, 4) * random.uniform(0, 0.35)
-    key = min(np.median(spoken) + random.uniform(0, 15), 12 * np.log2(600))
+    intonation = np.clip(spoken - np.median(spoken), -4, 4) * random.uniform(0, 0.45)
+    key = min(
+        np.median(spoken) + random.uniform(0, 12) + 9 * operatic, 12 * np.log2(750 if operatic else 450)
+    )
     semitones = key + gaussian_filter1d(tune + scoops, random.uniform(1.5, 5)) + vibrato + drift + intonation
     return _synthesise(voice, places, semitones, random, evenness=random.uniform(0.3, 0.8))
 

@@ -10,7 +10,9 @@ from earmark.core.segments import SILENCE
 from earmark.io.model_file import Saveable
 from earmark.recognition.detector import Backlog, Detector, log_probabilities
 
-_FADE = 0.05  # dB a second by which the memory of a loud sound falls
+# The memory of a loud sound fades: slowly for the background, and quickly for the other labels.
+_FADES = np.array([0.05, 3.0])  # dB a second
+_OPENING = -65.0  # dB of full scale; before any louder sound there is nothing to compare with
 _SOFTNESS = 1.0  # dB
 _LEAST_SOUND = 1e-4  # Low enough to find a silent second, and not so low that a gap between words is one.
 _LEAST_SILENCE = 1e-12
@@ -20,8 +22,9 @@ _LEAST_SILENCE = 1e-12
 class SilenceGate(Saveable):
     """A step is silent if it lies below `floor` dB of full scale.
 
-    So is a step of the `background` label that lies `depth` dB below the loudest sound before it: the tone of
-    a room is silence, however loud the recording is, and quiet speech is still speech.
+    So is a step that lies `depth` dB below the sound just before it, and a step of the `background` label that
+    lies as far below any sound of the last minutes. So the tone of a room is silence, however loud the
+    recording is, and a quiet talker is still speech.
     """
 
     detector: Detector
@@ -61,7 +64,7 @@ class GatedStream:
         self._step_samples = max(1, round(gate.step * gate.rate))
         self._is_background = np.array([label == gate.background for label in gate.detector.labels])
         self._samples, self._levels, self._scores = Backlog(), Backlog(), Backlog(len(self._is_background))
-        self._loudest = -np.inf
+        self._loudest = np.full(len(_FADES), -np.inf)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         self._samples.add(samples)
@@ -77,13 +80,14 @@ class GatedStream:
         self._scores.add(scores)
         count = min(len(self._scores), len(self._levels))
         levels, sounds = self._levels.take(count), np.exp(log_probabilities(self._scores.take(count)))
-        faded = _FADE * self._gate.step * np.arange(1, count + 1)
-        loudest = np.maximum(np.maximum.accumulate(levels + faded), self._loudest) - faded
+        faded = np.outer(self._gate.step * np.arange(1, count + 1), _FADES)
+        loudest = np.maximum(np.maximum.accumulate(levels[:, None] + faded), self._loudest) - faded
         self._loudest = loudest[-1] if count else self._loudest
 
-        inaudible = _chance_below(levels, self._gate.floor)
-        faint = _chance_below(levels, loudest - self._gate.depth)
-        hushed = sounds * np.maximum(inaudible[:, None], np.outer(faint, self._is_background))
+        background_limit, limit = np.maximum(loudest - self._gate.depth, self._gate.floor).T
+        background_limit = np.where(loudest[:, 0] < _OPENING, _OPENING, background_limit)
+        limits = np.where(self._is_background, background_limit[:, None], limit[:, None])
+        hushed = sounds * (0.5 + 0.5 * np.tanh((limits - levels[:, None]) / (2 * _SOFTNESS)))
         silence = hushed.sum(axis=1)
         sounds = sounds - hushed
         sounds += _LEAST_SOUND * silence[:, None] + _LEAST_SILENCE
@@ -95,7 +99,3 @@ def _decibels(steps: np.ndarray) -> np.ndarray:
     centred = steps - steps[:, :1]
     power = np.einsum("ij,ij->i", centred, centred) / steps.shape[1] - np.square(centred.mean(axis=1))
     return 10 * np.log10(np.clip(power, 1e-20, 1e30))
-
-
-def _chance_below(levels: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh((threshold - levels.astype(float)) / (2 * _SOFTNESS))

@@ -1,0 +1,143 @@
+"""The decoder and the silence gate, on a detector whose scores are written into the samples."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import earmark
+from earmark import EarmarkError
+from earmark.recognition import Segmenter, SilenceGate
+from earmark.recognition.detector import Backlog
+
+RATE, STEP = 1000, 100
+
+
+class Dictation:
+    """The first samples of each step are its scores."""
+
+    rate, step, lookahead = RATE, STEP / RATE, 0.0
+
+    def __init__(self, *labels):
+        self.labels = labels
+
+    def stream(self):
+        return DictationStream(len(self.labels))
+
+
+class DictationStream:
+    def __init__(self, states):
+        self.samples, self.states = Backlog(), states
+
+    def push(self, samples):
+        self.samples.add(samples)
+        return self.samples.take_groups(STEP)[:, : self.states]
+
+    def flush(self):
+        return np.zeros((min(1, len(self.samples)), self.states), np.float32)
+
+
+def dictate(scores):
+    return np.pad(np.array(scores, np.float32), [(0, 0), (0, STEP - len(scores[0]))]).ravel()
+
+
+def spans(segments):
+    return [(segment.start, segment.end, segment.label) for segment in segments]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_segments_are_the_best_of_all_legal_ones(seed):
+    random = np.random.default_rng(seed)
+    scores, cost, shortest = random.normal(0, 2, (11, 2)), random.uniform(0, 3), seed % 3 + 1
+
+    def worth(path):
+        runs = [len(list(run)) for _, run in itertools.groupby(path)]
+        return scores[range(11), path].sum() - cost * len(runs) if min(runs) >= shortest else -math.inf
+
+    best = max(itertools.product(range(2), repeat=11), key=worth)
+    segments = earmark.segment(
+        dictate(scores), RATE, model=Segmenter(Dictation("a", "b"), cost, shortest / 10)
+    )
+    assert "".join(s.label * round(s.duration * 10) for s in segments) == "".join(
+        "ab"[state] for state in best
+    )
+
+
+@pytest.mark.parametrize("shortest", [0.25, 3, 40, 1e9])
+def test_no_segment_is_too_short_and_none_leaves_a_gap(shortest):
+    scores = np.random.default_rng(0).normal(0, 3, (3000, 3))
+    samples = dictate(scores)[:-37]
+    segments = earmark.segment(samples, RATE, model=Segmenter(Dictation(*"abc"), 1), min_duration=shortest)
+    assert [s.start for s in segments] == [0, *(s.end for s in segments[:-1])]
+    assert segments[-1].end == len(samples) / RATE
+    assert min(s.duration for s in segments) >= min(shortest, segments[-1].end) - 1e-6
+    assert (len(segments) == 1) == (shortest == 1e9)
+
+
+def test_merged_and_repeated_labels_join_and_add_their_probabilities():
+    samples = dictate(np.log([[0.6, 0.3, 0.1]] * 5 + [[0.2, 0.7, 0.1]] * 5 + [[0.1, 0.1, 0.8]] * 5))
+    expected = [earmark.Segment(0, 1, "a", 0.9), earmark.Segment(1, 1.5, "c", 0.8)]
+    assert earmark.segment(samples, RATE, model=Segmenter(Dictation(*"aac"), 0.1)) == expected
+    assert (
+        earmark.segment(samples, RATE, model=Segmenter(Dictation(*"abc"), 0.1), merge={"b": "a"}) == expected
+    )
+
+
+def test_confidence_is_calibrated():
+    model = Segmenter(Dictation("a", "b"), slope=2, offset=math.log(3))
+    assert earmark.segment(dictate(np.log([[2, 1]] * 3)), RATE, model=model)[0].confidence == round(
+        12 / 13, 3
+    )
+
+
+def test_live_segments_come_within_the_delay_and_flush_starts_afresh():
+    samples = dictate(np.random.default_rng(1).normal(0, 1, (600, 3)))
+    live = earmark.LiveSegmenter(RATE, Segmenter(Dictation(*"abc"), 4), max_delay=1.5)
+    runs = []
+    for _ in range(2):
+        segments = []
+        for block in np.split(samples, 1200):
+            for segment in live.push(block):
+                assert live.seconds - segment.end <= 1.5
+                segments.append(segment)
+        assert live.current in "abc"
+        runs.append(segments + live.flush())
+    assert len(runs[0]) > 5
+    assert runs[0] == runs[1]
+    assert live.flush() == []
+
+
+class Constant(Dictation):
+    def stream(self):
+        stream = DictationStream(2)
+        stream.push = lambda samples: np.tile(np.float32([9, 0]), (len(samples) // STEP, 1))
+        return stream
+
+
+@pytest.mark.parametrize(("background", "faint"), [("a", "silence"), ("b", "a")])
+def test_only_background_is_silent_for_being_faint(background, faint):
+    noise = np.random.default_rng(0).normal(0, 0.3, 3 * RATE)
+    samples = np.concatenate([noise, noise * 10 ** (-44 / 20), noise, np.full(3 * RATE, 0.1), noise])
+    segments = earmark.segment(samples, RATE, model=Segmenter(SilenceGate(Constant("a", "b"), background)))
+    labels = [next(s.label for s in segments if s.end > time) for time in (1, 5.5, 7, 10, 13)]
+    assert labels == ["a", faint, "a", "silence", "a"]
+    assert (9, 12, "silence") in spans(segments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"rate": None}, "sample rate"),
+        ({"min_duration": -1}, "min_duration"),
+        ({"min_duration": math.nan}, "min_duration"),
+        ({"merge": {"spech": "a"}}, "labels are a, b"),
+        ({"source": []}, "no samples"),
+        ({"source": [0, 0, math.nan]}, "0.002 s"),
+        ({"model": object()}, "does not label sound"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    defaults = {"source": np.ones(500), "rate": RATE, "model": Segmenter(Dictation("a", "b"))}
+    with pytest.raises(EarmarkError, match=message):
+        earmark.segment(**defaults | arguments)
