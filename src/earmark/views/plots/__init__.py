@@ -1,0 +1,1 @@
+"""Plots, by subject. Matplotlib is imported only when something is drawn."""

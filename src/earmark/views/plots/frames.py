@@ -1,0 +1,64 @@
+"""Any feature against time."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from earmark.features.front_end import FrontEnd
+from earmark.views.plots.columns import average_rows, frames_of, open_sound, show_columns
+from earmark.views.plots.style import (
+    COLOURS,
+    VALUE_MAP,
+    add_colour_bar,
+    add_legend,
+    as_text,
+    axes_or_new,
+    time_axis,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_LINES, _MOST_NAMES = 4, 14
+# By the name of a column, without its number.
+_UNITS = {"mel": "Log power"}
+
+
+def plot_features(
+    sound: Any, features: Any = "mfcc", *, rate: int | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """The `features` of a path, or of samples at `rate`: lines if they are few, and otherwise an image.
+
+    `features` is a `FrontEnd`, or what one takes. Columns in unlike units, such as cepstra, are standardised.
+    A long recording is read as a stream, and neighbouring frames are averaged.
+    """
+    ax = axes_or_new(ax, (10, 4))
+    with open_sound(sound, rate) as (blocks, rate):
+        front_end = features if isinstance(features, FrontEnd) else FrontEnd(rate, features)
+        columns = average_rows(frames_of(blocks, rate, front_end))
+    values, names = columns.means, [as_text(name) for name in front_end.columns]
+    kinds = {name.rstrip("0123456789").rstrip("_") for name in names}
+    unit = _UNITS.get(kinds.pop(), names[0] if len(names) == 1 else None) if len(kinds) == 1 else None
+    if unit is None:
+        spread = values.std(axis=0)
+        values = (values - values.mean(axis=0)) / np.where(spread > 1e-9, spread, 1)
+        unit = "Standard deviations from the column's mean"
+
+    if len(names) <= _MOST_LINES:
+        times = (columns.edges[:-1] + columns.edges[1:]) / 2 * front_end.step
+        lines = [
+            ax.plot(times, row, color=c, linewidth=1)[0] for row, c in zip(values.T, COLOURS, strict=False)
+        ]
+        ax.set_ylabel(unit)
+        if len(names) > 1:
+            add_legend(ax, handles=lines, labels=names)
+    else:
+        low, high = np.quantile(values, [0.005, 0.995])
+        end = len(values) * columns.span * front_end.step
+        image = show_columns(ax, values, end, -0.5, len(names) - 0.5, cmap=VALUE_MAP, vmin=low, vmax=high)
+        add_colour_bar(ax, image, unit)
+        every = -(-len(names) // _MOST_NAMES)
+        ax.set_yticks(range(0, len(names), every), names[::every])
+        ax.set_ylabel("Column")
+    time_axis(ax, columns.rows * front_end.step)
+    return ax
