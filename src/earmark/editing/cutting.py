@@ -149,8 +149,9 @@ class Cutter:
         known = self.source.labels
         if not known:
             raise LabelError(f"{self.source.name}: holds no segment")
-        # A label file need not use every label of the model that made it.
-        keys = set(map(label_key, known)) | (set() if self.source.segmenter else _BUILTIN_LABELS)
+        keys = set(map(label_key, known))
+        if not self.source.segmenter and keys & _BUILTIN_LABELS:
+            keys |= _BUILTIN_LABELS  # a label file need not use every label of the model that made it
         asked = [asked] if isinstance(asked, str) else asked
         names = [part for name in asked for part in ([name] if label_key(name) in keys else name.split(","))]
         for name in names:

@@ -1,0 +1,202 @@
+"""Cutting, the review page, label files and scoring. Needs the ffmpeg program, and Chromium for the page."""
+
+import csv
+import itertools
+import json
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from praatio import textgrid
+from sklearn.metrics import precision_recall_fscore_support
+
+import earmark
+from benchmarks import browser
+from benchmarks.harness import EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
+from earmark import Segment
+from earmark.io.labels import FORMATS
+
+PAGE = "benchmarks/editing.md"
+FFMPEG = ["ffmpeg", "-v", "error", "-y"]
+
+
+def run(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True, stderr=subprocess.DEVNULL)
+
+
+def alternating(seconds: float, seed: int = 0) -> list[Segment]:
+    """Speech and music by turns, 10 s each on average."""
+    rng, edges = random.Random(seed), [0.0]
+    while edges[-1] < seconds:
+        edges.append(min(round(edges[-1] + rng.uniform(2, 18), 2), seconds))
+    spans = zip(itertools.pairwise(edges), itertools.cycle(["speech", "music"]))
+    return [Segment(start, end, label, round(rng.random(), 3)) for (start, end), label in spans]
+
+
+def recording(folder: Path, minutes: int, extension: str) -> tuple[Path, Path]:
+    """The demo over and over, in stereo at 44.1 kHz, and a label file for it."""
+    once, path = folder / f"once.{extension}", folder / f"{minutes}.{extension}"
+    if not once.exists():
+        run(*FFMPEG, "-i", ROOT / "examples" / "demo.ogg", "-ar", 44_100, "-ac", 2, once)
+    if not path.exists():
+        run(*FFMPEG, "-stream_loop", -1, "-i", once, "-t", 60 * minutes, "-c", "copy", path)
+    earmark.write_labels(path.with_suffix(".csv"), alternating(60 * minutes - 1))
+    return path, path.with_suffix(".csv")
+
+
+def compare(table: Table, name: str, ours, baseline_name: str, baseline, warm_up: bool = True) -> None:
+    times = in_turns({"ours": ours, "baseline": baseline}, rounds=3, budget=2, warm_up=warm_up)
+    ratio = times["baseline"] / times["ours"]
+    table.add(name, duration(times["ours"]), baseline_name, duration(times["baseline"]), f"{ratio:.2f}")
+
+
+def cut_speed(table: Table, folder: Path, wants) -> None:
+    jobs = [(60, "wav", "wav"), (60, "mp3", "wav"), (60, "wav", "flac")]
+    jobs += [(5, "wav", lossy) for lossy in ("mp3", "opus", "m4a")]
+    for minutes, source, target in jobs:
+        if not wants(name := f"cut {minutes} min, {source} to {target}"):
+            continue
+        path, labels = recording(folder, minutes, source)
+        spans = [f"between(t,{s.start},{s.end})" for s in earmark.read_labels(labels) if s.label == "speech"]
+        # FFmpeg refuses a long flat sum.
+        select = "+".join(f"({'+'.join(spans[n : n + 20])})" for n in range(0, len(spans), 20))
+        output = folder / f"out.{target}"
+        quality = {"mp3": ["-b:a", "192k"], "m4a": ["-b:a", "192k"], "opus": ["-b:a", "128k"]}.get(target, [])
+        ours = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech", "-o", output]
+        theirs = [*FFMPEG, "-i", path, "-af", f"aselect='{select}',asetpts=N/SR/TB", *quality, output]
+        compare(
+            table, name, lambda c=ours: run(*c), "ffmpeg `aselect`", lambda c=theirs: run(*c), warm_up=False
+        )
+    if wants(name := "cut 60 min, wav to clips"):
+        path, labels = recording(folder, 60, "wav")
+        segments = earmark.read_labels(labels)
+        ours = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech,music", "-o", f"{folder}/clips/"]
+        times = ",".join(str(s.start) for s in segments[1:])
+        theirs = [*FFMPEG, "-i", path, "-f", "segment", "-segment_times", times, folder / "part%04d.wav"]
+        compare(table, name, lambda: run(*ours), "ffmpeg `segment`", lambda: run(*theirs), warm_up=False)
+
+
+def review_speed(table: Table, folder: Path, wants) -> None:
+    if wants(name := "review 30 min of mp3"):
+        path, labels = recording(folder, 30, "mp3")
+        ours = [EARMARK, "review", path, "--labels", labels, "-o", folder / "page.html"]
+        opus = ["-ac", 1, "-ar", 24_000, "-b:a", "32k", "-compression_level", 0, "-application", "lowdelay"]
+        theirs = [*FFMPEG, "-i", path, *opus, "-frame_duration", 60, folder / "sound.webm"]
+        compare(
+            table, name, lambda: run(*ours), "ffmpeg, the sound alone", lambda: run(*theirs), warm_up=False
+        )
+
+
+def plain_reader(path: Path, format: str):
+    """A baseline's name and call. All but praatio trust the file, and check nothing."""
+
+    def rows(separator: str, start: int | str, end: int | str, label: int | str) -> list[Segment]:
+        with open(path, newline="") as file:
+            reader = (csv.DictReader if isinstance(start, str) else csv.reader)(file, delimiter=separator)
+            return [Segment(float(row[start]), float(row[end]), row[label]) for row in reader]
+
+    def records() -> list[Segment]:
+        return [Segment(r["start"], r["end"], r["label"]) for r in json.loads(path.read_text())]
+
+    layouts = {
+        "csv": (",", "start", "end", "label"),
+        "audacity": ("\t", 0, 1, 2),
+        "rttm": (" ", 3, 4, 7),
+        "raven": ("\t", "Begin Time (s)", "End Time (s)", "Annotation"),
+        "htk": (" ", 0, 1, 2),
+        "bed": ("\t", 1, 2, 3),
+    }
+    if format == "textgrid":
+        return "praatio", lambda: textgrid.openTextgrid(str(path), False)
+    return (
+        ("`json`, no checks", records)
+        if format == "json"
+        else ("`csv`, no checks", lambda: rows(*layouts[format]))
+    )
+
+
+def label_speed(table: Table, folder: Path, wants) -> None:
+    segments = alternating(200_000)[:20_000]
+    for format in ("csv", "json", "audacity", "textgrid", "rttm", "raven", "htk", "bed"):
+        if wants(name := f"read {len(segments):,} labels, {format}"):
+            path = folder / f"labels{FORMATS[format].extension}"
+            earmark.write_labels(path, segments, file="a.wav")
+            compare(table, name, lambda path=path: earmark.read_labels(path), *plain_reader(path, format))
+
+    def plain_csv() -> None:
+        with open(folder / "plain.csv", "w", newline="") as file:
+            csv.writer(file).writerows(("a.wav", s.start, s.end, s.label, s.confidence) for s in segments)
+
+    if wants(name := f"write {len(segments):,} labels, csv"):
+        compare(
+            table,
+            name,
+            lambda: earmark.write_labels(folder / "a.csv", segments),
+            "`csv`, no checks",
+            plain_csv,
+        )
+    sides = alternating(36_000), alternating(36_000, seed=1)
+
+    def by_frames() -> None:
+        frames = [
+            np.repeat([s.label == "speech" for s in side], [round(100 * s.duration) for s in side])
+            for side in sides
+        ]
+        precision_recall_fscore_support(*frames)
+
+    if wants(name := "score 10 hours"):
+        compare(
+            table, name, lambda: earmark.score_segments(*sides), "scikit-learn on 10 ms frames", by_frames
+        )
+
+
+def long_recordings(table: Table, folder: Path, wants) -> None:
+    for minutes in (5, 180) if wants("memory") else ():
+        path, labels = recording(folder, minutes, "mp3")
+        command = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech", "-o", folder / "out.wav"]
+        table.add(f"Peak memory of `cut`, {minutes} min of mp3", f"{peak_megabytes(command):.0f} MB")
+    if not wants("page"):
+        return
+    path, labels = recording(folder, 180, "mp3")
+    began = time.perf_counter()
+    peak = peak_megabytes([EARMARK, "review", path, "--labels", labels, "-o", folder / "page.html"])
+    table.add(
+        "Writing the page for 180 min of mp3", f"{duration(time.perf_counter() - began)}, {peak:.0f} MB"
+    )
+    table.add("Its size", f"{(folder / 'page.html').stat().st_size / 1e6:.0f} MB")
+    with browser.start_chromium() as driver:
+        began = time.perf_counter()
+        page = browser.ReviewPage(driver, folder / "page.html")
+        table.add("Opening it in Chromium, until drawn", duration(time.perf_counter() - began))
+        for name, keys in [
+            ("Going to the next segment", "nnnnn"),
+            ("Relabelling", "12121"),
+            ("Zooming", "0+++-"),
+        ]:
+            times = []
+            for key in keys:
+                began = time.perf_counter()
+                page.press(key)
+                page.settle()
+                times.append(time.perf_counter() - began)
+            table.add(f"{name}, until drawn", duration(statistics.median(times)))
+
+
+def main() -> None:
+    chosen = options(__doc__)
+    with tempfile.TemporaryDirectory() as name:
+        speed = Table("editing-speed", ["Job", "Earmark", "Baseline", "Its time", "Times as fast"], PAGE)
+        for part in (cut_speed, review_speed, label_speed):
+            part(speed, Path(name), chosen.wants)
+        speed.finish(chosen.record)
+        long = Table("editing-long", ["Long recordings", "Measured"], PAGE)
+        long_recordings(long, Path(name), chosen.wants)
+        long.finish(chosen.record)
+
+
+if __name__ == "__main__":
+    main()
