@@ -82,7 +82,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         if not isinstance(model, Saveable):
             raise ModelError("it holds no model")
     except Exception as error:  # a wrong type anywhere in the tree can raise anything
-        raise ModelError(f"{path}: the model is damaged or was edited: {error}") from error
+        cause = " ".join(str(error)[:200].split())  # it may quote a whole array
+        raise ModelError(f"{path}: the model is damaged or was edited: {cause}") from error
     return model
 
 
