@@ -14,6 +14,8 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "recognition.metrics": ["score_segments"],
         "io.audio": ["AudioReader", "read_audio"],
         "io.model_file": ["load_model", "save_model"],
+        "recognition.evaluation": ["evaluate"],
+        "recognition.training": ["classify", "train"],
         "core.segments": ["Segment"],
         "recognition.builtin": ["builtin_model"],
         "recognition.segmenting": ["LiveSegmenter", "segment"],

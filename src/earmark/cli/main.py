@@ -19,6 +19,10 @@ from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
 # Each is the function of that name in the module of that name. They import the library only when they run.
 COMMANDS = [
     "segment",
+    "train",
+    "classify",
+    "evaluate",
+    "info",
     "review",
     "cut",
 ]

@@ -63,7 +63,7 @@ def segment(
         raw = RawFormat(rate, 1 if channels is None else channels, (encoding or "s16le").lower())
     output = None if output == "-" else output
     format = pick_format(format, output)
-    options = SegmentOptions.checked(model, min_duration, _renames(merge or []), track, raw)
+    options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw)
 
     if inputs == ["-"] and files_from is None:
         if scheduler:
@@ -76,7 +76,7 @@ def segment(
         run_batch(task, inputs, output, files_from=files_from, jobs=jobs, scheduler=scheduler, force=force)
 
 
-def _renames(merges: list[str]) -> dict[str, str]:
+def parse_merges(merges: list[str]) -> dict[str, str]:
     renames = {}
     for merge in merges:
         old, _, new = (part.strip() for part in merge.partition("="))

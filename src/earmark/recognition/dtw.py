@@ -4,7 +4,6 @@ The recurrence is serial within a pair, so each lane of a vector holds another r
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,41 +15,11 @@ from earmark.core.errors import DataError
 from earmark.core.jit import inline, kernel
 from earmark.core.lanes import LANES, aligned_zeros, load, maximum, minimum, splat, store, where
 from earmark.core.runner import Jobs, ordered_map
+from earmark.recognition.patterns import Patterns
 
 METRICS = ("euclidean", "sqeuclidean", "cosine")
 _NO_BAND = 2**23  # float32 counts exactly up to twice this
 _CELLS_FOR_THREADS = 2_000_000
-
-
-@dataclass(frozen=True)
-class Patterns:
-    """Sequences end to end: number n is `frames[edges[n] : edges[n + 1]]`."""
-
-    frames: np.ndarray
-    edges: np.ndarray
-
-    @classmethod
-    def of(cls, sequences: Sequence[Any]) -> "Patterns":
-        arrays = [np.asarray(each, np.float32) for each in sequences]
-        arrays = [each[:, None] if each.ndim == 1 else each for each in arrays]
-        if not arrays or any(each.ndim != 2 or each.size == 0 for each in arrays):
-            raise DataError("each sequence must be an array (frames, columns) with at least one frame")
-        if len({each.shape[1] for each in arrays}) > 1:
-            raise DataError("all sequences must have the same number of columns")
-        frames = np.ascontiguousarray(np.concatenate(arrays))
-        if not np.isfinite(frames).all():
-            raise DataError("a sequence contains NaN or infinity")
-        return cls(frames, np.cumsum([0, *map(len, arrays)]))
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return self.edges[1:] - self.edges[:-1]
-
-    def on_unit_sphere(self) -> "Patterns":
-        """Frames whose squared distance is their cosine distance. Zero frames get an axis of their own."""
-        norms = np.linalg.norm(self.frames.astype(np.float64), axis=1, keepdims=True)
-        directions = np.hstack([self.frames / np.where(norms > 0, norms, 1), norms == 0])
-        return Patterns((directions * np.sqrt(0.5)).astype(np.float32), self.edges)
 
 
 def dtw_distance(first: Any, second: Any, **options: Any) -> float:
@@ -59,8 +28,8 @@ def dtw_distance(first: Any, second: Any, **options: Any) -> float:
 
 
 def dtw_distances(
-    queries: Sequence[Any],
-    references: Sequence[Any] | None = None,
+    queries: Sequence[Any] | Patterns,
+    references: Sequence[Any] | Patterns | None = None,
     *,
     metric: str = "euclidean",
     band: int | None = None,
@@ -82,7 +51,7 @@ def dtw_distances(
     if rows.frames.shape[1] != columns.frames.shape[1]:
         raise DataError("queries and references must have the same number of columns")
     if metric == "cosine":
-        rows, columns = rows.on_unit_sphere(), columns.on_unit_sphere()
+        rows, columns = _on_sphere(rows), _on_sphere(columns)
 
     # References of like length share a vector, so that few lanes idle.
     order = np.argsort(columns.lengths, kind="stable")
@@ -103,6 +72,14 @@ def dtw_distances(
         if references is None:
             costs[bundle[:, None], chosen] = found.T
     return costs / np.add.outer(rows.lengths, columns.lengths) if normalise else costs
+
+
+def _on_sphere(patterns: Patterns) -> Patterns:
+    """Frames whose squared distance is their cosine distance. Zero frames get an axis of their own."""
+    norms = np.sqrt(np.einsum("ij,ij->i", patterns.frames, patterns.frames, dtype=float))[:, None]
+    scales = np.sqrt(0.5) / np.where(norms > 0, norms, 1)
+    frames = np.concatenate([patterns.frames * scales, (norms == 0) * scales], axis=1, dtype=np.float32)
+    return Patterns(frames, patterns.edges)
 
 
 def _align_bundle(

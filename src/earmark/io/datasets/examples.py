@@ -1,6 +1,7 @@
 """The records of a data set."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 
 BACKGROUND = "background"
 
@@ -31,8 +32,14 @@ class Dataset:
     examples: tuple[Example, ...]
     strays: int = 0  # files in its folders that are neither recordings nor their labels
     label_files: tuple[str, ...] = ()  # manifests too
+    is_timelines: bool = False  # whether it is all long recordings with label files
 
     @property
     def files(self) -> list[str]:
         """Every file that the data set is made of."""
         return list(dict.fromkeys([*(example.path for example in self.examples), *self.label_files]))
+
+    def with_absolute_paths(self) -> "Dataset":
+        """For workers that stand in another folder."""
+        examples = tuple(replace(each, path=os.path.abspath(each.path)) for each in self.examples)
+        return replace(self, examples=examples)

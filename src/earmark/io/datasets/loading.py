@@ -31,6 +31,9 @@ def load_dataset(
     paths, label_paths = _existing(data), _existing(labels or [])
     if not paths:
         raise OptionError("no data was given")
+    if any(map(is_recording, paths)):  # as in `take.wav take.txt`, or `takes/*`
+        label_paths += filter(is_label_file, paths)
+        paths = [path for path in paths if not is_label_file(path)]
     if label_paths:
         files = [file for path in paths for file in _files(path)]
         recordings = [file for file in files if is_recording(file) or file in paths]
@@ -46,7 +49,13 @@ def load_dataset(
         tuple(replace(example, label=spellings[example.label]) for example in examples),
         sum(part.strays for part in parts),
         tuple(file for part in parts for file in part.label_files),
+        all(part.is_timelines for part in parts),
     )
+
+
+def holds_recordings(path: str) -> bool:
+    """Whether the path is a recording, or a folder with one."""
+    return any(map(is_recording, _files(path)))
 
 
 def _existing(paths: Paths) -> list[str]:
@@ -140,4 +149,4 @@ def _labelled(
         warnings.warn(f"{without[0]}{others}: skipped, for want of labels", EarmarkWarning, stacklevel=2)
     labelled = [recording for recording in recordings if recording in segments]
     examples = [example for each in labelled for example in stretches(each, segments[each], background)]
-    return Dataset(tuple(examples), strays, tuple(label_files))
+    return Dataset(tuple(examples), strays, tuple(label_files), is_timelines=True)

@@ -1,0 +1,84 @@
+"""What `train` and `info` show of a model."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from earmark.cli import terminal
+from earmark.recognition.classifier import Classifier
+
+
+def plain_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> Table:
+    """Cells stay text. The first columns are aligned left, and the rest, being numbers, right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, name in enumerate(header):
+        table.add_column(name, justify="left" if place < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(terminal.printable(cell)) for cell in row))
+    return table
+
+
+def classifier_facts(model: Classifier) -> dict[str, Any]:
+    features = {feature for member in model.members_ for feature in member.view.features}
+    weights = {member.name: member.weight for member in model.members_}
+    return {
+        "classes": dict(zip(map(str, model.classes_), model.counts_.tolist(), strict=True)),
+        "method": "fusion" if len(model.members_) > 1 else model.members_[0].recogniser.method,
+        "features": sorted(
+            {type(part).__name__ for each in features for part in getattr(each, "features", [each])}
+        ),
+        "rate": model.rate_,
+        "trials": [asdict(trial) | {"weight": weights.get(trial.name, 0.0)} for trial in model.trials_],
+        "estimate": model.estimate_ and asdict(model.estimate_),
+        "step": model.segmenter.detector.step,
+    }
+
+
+def show_classifier(model: Classifier, path: str) -> None:
+    out, facts, estimate = terminal.console(), classifier_facts(model), model.estimate_
+    out.print(
+        plain_table(["class", "examples"], [(name, f"{count:,}") for name, count in facts["classes"].items()])
+    )
+    out.print()
+    was_measured = any(trial.accuracy is not None for trial in model.trials_)
+    if was_measured:
+        rows = [
+            (
+                trial["name"],
+                "over budget" if trial["accuracy"] is None else f"{trial['accuracy']:.1%}",
+                "yes" if trial["weight"] else "",
+            )
+            for trial in facts["trials"]
+        ]
+        out.print(plain_table(["tried", "held-back accuracy", "used"], rows))
+        out.print()
+    if estimate:
+        accuracy = (
+            f"{estimate.accuracy:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%}), "
+            f"on {estimate.count:,} held-back examples"
+        )
+    elif was_measured:
+        accuracy = "unknown since examples were added; measure it with earmark evaluate"
+    else:
+        accuracy = "unknown, since too few recordings share a class to hold some back"
+    show_facts(
+        path,
+        {
+            "method": f"{facts['method']}: {', '.join(member.name for member in model.members_)}",
+            "features": f"{', '.join(facts['features'])} at {model.rate_:,} Hz",
+            "segments": f"in steps of {facts['step']:.2g} s",
+            "estimated accuracy": accuracy,
+        },
+    )
+
+
+def show_facts(path: str, facts: Mapping[str, object]) -> None:
+    size = os.path.getsize(path)
+    amount = f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+    for name, value in {"model": f"{path} ({amount})", **facts}.items():
+        terminal.console().print(f"{name.capitalize()}: {terminal.printable(value)}", soft_wrap=True)

@@ -1,0 +1,91 @@
+"""Gaussians that share one shrunk covariance, kept as statistics so that more can join them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earmark.core.checks import check_array, check_number
+from earmark.core.errors import DataError
+from earmark.gmm.discriminant import shrink
+from earmark.gmm.moments import Moments, column_variances
+from earmark.io.model_file import Saveable
+
+# This many rows' worth of the variance between all rows is added to the variance within each Gaussian.
+# It is all that there is to go on when each has one row.
+_PRIOR_ROWS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class SharedGaussians(Saveable):
+    """`counts` (G,), `means` (G, D), and the `scatter` (D, D) of all rows about their own means."""
+
+    counts: np.ndarray
+    means: np.ndarray
+    scatter: np.ndarray
+    shrinkage: float
+
+    def __post_init__(self) -> None:
+        check_array("counts", self.counts, (None,))
+        check_array("means", self.means, (len(self.counts), None))
+        check_array("scatter", self.scatter, (self.width, self.width))
+        check_number("shrinkage", self.shrinkage, low=0, high=1)
+        if (self.counts < 1).any():
+            raise DataError("each Gaussian needs at least one row")
+
+    @classmethod
+    def of(cls, rows: np.ndarray, groups: np.ndarray, shrinkage: float) -> "SharedGaussians":
+        """`groups` numbers each row's Gaussian from 0, and leaves no number out."""
+        moments = Moments.of(rows, groups, int(groups.max()) + 1)
+        residuals = rows - moments.means[groups]
+        return cls(moments.counts, moments.means, residuals.T @ residuals, shrinkage)
+
+    @property
+    def width(self) -> int:
+        return self.means.shape[1]
+
+    def joined(self, other: "SharedGaussians") -> "SharedGaussians":
+        """These Gaussians, then the other's."""
+        counts, means = np.concatenate([self.counts, other.counts]), np.vstack([self.means, other.means])
+        return SharedGaussians(counts, means, self.scatter + other.scatter, self.shrinkage)
+
+    def merged(self, groups: np.ndarray) -> "SharedGaussians":
+        """Gaussians with one number in `groups` become one, as if their rows had been given together."""
+        shares = (groups == np.arange(groups.max() + 1)[:, None]) * self.counts
+        counts = shares.sum(axis=1)
+        means = shares @ self.means / counts[:, None]
+        gaps = self.means - means[groups]
+        return SharedGaussians(counts, means, self.scatter + (gaps.T * self.counts) @ gaps, self.shrinkage)
+
+    @cached_property
+    def _whitened(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A centre, the matrix that whitens rows about it, and the whitened means."""
+        within = np.tile(self.scatter.diagonal() / len(self.counts), (len(self.counts), 1))
+        overall = column_variances(Moments(self.counts, self.means, within))
+        freedom = self.counts.sum() - len(self.counts) + _PRIOR_ROWS
+        scatter = shrink(self.scatter, self.shrinkage, freedom) + np.diag(_PRIOR_ROWS * overall)
+        try:
+            whitener = np.linalg.inv(np.linalg.cholesky(scatter / freedom)).T
+        except np.linalg.LinAlgError:
+            raise DataError("the shared covariance is not positive definite") from None
+        centre = self.means.mean(axis=0)
+        return centre, whitener, (self.means - centre) @ whitener
+
+    @cached_property
+    def _linear(self) -> tuple[np.ndarray, ...]:
+        centre, whitener, means = self._whitened
+        parts = centre, whitener @ means.T, -0.5 * np.square(means).sum(axis=1)
+        return tuple(part.astype(np.float32) for part in parts)
+
+    def discriminants(self, rows: np.ndarray) -> np.ndarray:
+        """(n, G) log-likelihoods, up to a constant for each row."""
+        centre, slopes, offsets = self._linear
+        return (rows - centre) @ slopes + offsets
+
+    def log_likelihoods(self, rows: np.ndarray) -> np.ndarray:
+        """(n, G) log-likelihoods, up to one constant, so that rows compare too."""
+        centre, whitener, means = self._whitened
+        white = (rows - centre) @ whitener
+        return white @ means.T - 0.5 * np.add.outer(
+            np.square(white).sum(axis=1), np.square(means).sum(axis=1)
+        )

@@ -1,0 +1,141 @@
+"""Sounds, from files or arrays, cut into pieces of a few seconds so that none has to fit in memory."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from earmark.core.errors import AudioError, DataError, OptionError
+from earmark.core.samples import as_mono, check_rate, resample
+from earmark.io.datasets.examples import Example
+
+PIECE_SECONDS = 5.0  # the last piece of a sound may be half as long again
+_ACTIVE_RANGE = 10 ** (-25 / 10)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A sound in memory."""
+
+    mono: np.ndarray
+    rate: int
+
+
+Sound: TypeAlias = Example | Samples
+
+
+def as_sounds(sources: Any, rate: int | None) -> list[Sound]:
+    """From paths, examples, arrays of samples at `rate`, or pairs (samples, rate)."""
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
+        raise DataError("expected a list of recordings or of arrays of samples")
+    sounds: list[Sound] = []
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            sounds.append(Example(os.fspath(source), ""))
+        elif isinstance(source, Example | Samples):
+            sounds.append(source)
+        else:
+            is_pair = isinstance(source, tuple) and len(source) == 2 and np.ndim(source[0]) > 0
+            samples, own_rate = source if is_pair else (source, rate)
+            if own_rate is None:
+                raise OptionError(
+                    "arrays of samples need their sample rate: give rate, or pairs (samples, rate)"
+                )
+            sounds.append(Samples(as_mono(samples, check_rate(own_rate)), check_rate(own_rate)))
+            if not len(sounds[-1].mono):  # type: ignore[union-attr]
+                raise DataError(f"sound {len(sounds) - 1} has no samples")
+    return sounds
+
+
+def by_recording(sounds: Sequence[Sound]) -> list[list[int]]:
+    """The sounds' indices, gathered by the recording that they are part of."""
+    gathered: dict[object, list[int]] = {}
+    for index, sound in enumerate(sounds):
+        gathered.setdefault(sound.path if isinstance(sound, Example) else index, []).append(index)
+    return list(gathered.values())
+
+
+@contextlib.contextmanager
+def open_blocks(sound: Sound, rate: int) -> Iterator[Iterable[np.ndarray]]:
+    """The whole recording that a sound is part of, as mono blocks."""
+    if isinstance(sound, Samples):
+        yield [resample(sound.mono, sound.rate, rate)]
+        return
+    from earmark.io.audio import AudioReader  # PyAV is slow to import, and arrays do not need it
+
+    with AudioReader(sound.path, rate) as reader:
+        yield reader
+
+
+@dataclass
+class _Stretch:
+    number: int
+    first: int
+    end: float
+    held: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+
+
+def cut_pieces(sounds: Sequence[Sound], rate: int) -> Iterator[tuple[int, np.ndarray]]:
+    """The pieces of sounds of one recording, each with its sound's index, in one pass over the recording."""
+    waiting = [_stretch(number, sound, rate) for number, sound in enumerate(sounds)]
+    waiting.sort(key=lambda stretch: -stretch.first)
+    begun: list[_Stretch] = []
+    size, position = int(PIECE_SECONDS * rate), 0
+    with open_blocks(sounds[0], rate) as blocks:
+        for block in blocks:
+            following = position + len(block)
+            while waiting and waiting[-1].first < following:
+                begun.append(waiting.pop())
+            for each in begun:
+                part = block[max(0, each.first - position) : int(min(each.end, following)) - position]
+                each.held = np.concatenate([each.held, part])
+                while len(each.held) >= 1.5 * size:
+                    yield each.number, each.held[:size]
+                    each.held = each.held[size:]
+                if each.end <= following:
+                    yield each.number, each.held
+            begun, position = [each for each in begun if each.end > following], following
+            if not begun and not waiting:
+                break
+    yield from ((each.number, each.held) for each in begun if len(each.held))
+
+
+def _stretch(number: int, sound: Sound, rate: int) -> _Stretch:
+    start, end = (sound.start, sound.end) if isinstance(sound, Example) else (None, None)
+    first = round((start or 0) * rate)
+    return _Stretch(number, first, np.inf if end is None else max(first + 1, round(end * rate)))
+
+
+def no_sound(sound: Sound) -> AudioError:
+    return AudioError(f"{sound.name if isinstance(sound, Example) else 'an array'}: holds no sound")
+
+
+def skip_message(error: Exception) -> str:
+    return f"skipped {error.filename}: {error.strerror}" if isinstance(error, OSError) else f"skipped {error}"
+
+
+def active_part(samples: np.ndarray, rate: int) -> slice:
+    """From the first to the last hundredth of a second that is within 25 dB of the loudest."""
+    size = min(len(samples), rate // 100)
+    frames = samples[: len(samples) // size * size].reshape(-1, size)
+    energies = np.einsum("ij,ij->i", frames, frames)
+    loud = np.flatnonzero(energies >= energies.max() * _ACTIVE_RANGE)
+    return slice(int(loud[0]) * size, int(loud[-1] + 1) * size)
+
+
+class EvenSample:
+    """Keeps every item of a stream, or every second, fourth and so on, so as to hold at most `quota`."""
+
+    def __init__(self, quota: int) -> None:
+        self.items: list[Any] = []
+        self._quota, self._stride, self._seen = quota, 1, 0
+
+    def extend(self, items: Sequence[Any] | np.ndarray) -> None:
+        chosen = items[-self._seen % self._stride :: self._stride]
+        self.items.extend(chosen.copy() if isinstance(chosen, np.ndarray) else chosen)
+        self._seen += len(items)
+        while len(self.items) > self._quota:
+            self.items, self._stride = self.items[::2], 2 * self._stride

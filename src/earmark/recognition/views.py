@@ -1,0 +1,182 @@
+"""Views of a clip: which features a recogniser sees, and how they are trimmed and normalised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from earmark.core.checks import check_integer, check_number
+from earmark.core.errors import DataError
+from earmark.features import Energy, Feature, FrontEnd, LogMel, Texture, deltas
+from earmark.io.model_file import Saveable
+from earmark.recognition.patterns import evenly
+
+_NATS_PER_DECIBEL = float(np.log(10) / 10)
+_RANGE = 80 * _NATS_PER_DECIBEL  # what lies further below the loudest frame is coding noise
+_MARGIN = 2  # frames that are kept beyond each end of the sound
+
+
+class View(Saveable):
+    """Frozen settings that turn the `features` of one clip into (frames, columns)."""
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        raise NotImplementedError
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(feature, Feature) for feature in self.features):
+            raise DataError("a view needs features, such as LogMel()")
+
+
+@dataclass(frozen=True)
+class FeatureView(View):
+    """Any feature, less the ends that lie `trim` dB below the loudest frame, thinned to `most` frames."""
+
+    feature: Feature
+    trim: float = 30.0
+    most: int = 600
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("trim", self.trim, positive=True)
+        check_integer("most", self.most)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.feature, Energy()
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        rows, energy = features
+        if not len(rows):  # some presets have no frame for less than a window of sound
+            return np.zeros((1, rows.shape[1]), np.float32)
+        kept, ratio = _loud_part(energy[:, 0], self.trim), len(rows) / len(energy)
+        first = min(int(kept.start * ratio), len(rows) - 1)
+        return _thinned(rows[first : max(first + 1, round(kept.stop * ratio))], self.most)
+
+
+@dataclass(frozen=True)
+class CepstralView(FeatureView):
+    """`count` cepstra of log band powers and their differences up to `order`, the same at any level.
+
+    A `root` above 0 compresses power by that exponent instead of the logarithm, so that noise in quiet bands
+    matters less. `centring` is the share of the clip's mean that is taken off: all of it removes the channel,
+    but also much of what tells short words apart.
+    """
+
+    count: int = 20
+    order: int = 1
+    root: float = 0.07
+    centring: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("count", self.count, high=256)
+        check_number("root", self.root, low=0, high=1)
+        check_number("centring", self.centring, low=0, high=1)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (self.feature,)
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        bands, _ = _relative_bands(features[0], self.trim)
+        compressed = np.exp(bands * np.float32(self.root)) / np.float32(self.root) if self.root else bands
+        cepstra = compressed @ cosine_transform(bands.shape[1], self.count)
+        offset = np.float32(self.centring / len(cepstra)) * cepstra.sum(axis=0)
+        offset[0] = cepstra[:, 0].max()
+        cepstra -= offset
+        return _thinned(np.concatenate([cepstra, deltas(cepstra, order=self.order)], axis=1), self.most)
+
+
+@dataclass(frozen=True)
+class SummaryView(View):
+    """One row a clip: its texture, and statistics of cepstra over all frames and over the loudest quarter."""
+
+    bands: Feature
+    texture: Feature
+    count: int = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("count", self.count, high=256)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.bands, self.texture
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        all_bands, texture = features
+        bands, levels = _relative_bands(all_bands, 50)
+        cepstra = bands @ cosine_transform(bands.shape[1], self.count)
+        tracks = np.concatenate([cepstra, deltas(cepstra, order=1)], axis=1).astype(float)
+        loud_level = np.partition(levels, quarter := 3 * len(levels) // 4)[quarter]
+        chosen = np.array([levels > -50 * _NATS_PER_DECIBEL, levels >= loud_level], float)
+        chosen /= chosen.sum(axis=1, keepdims=True)
+        means = chosen @ tracks
+        spreads = np.log(np.sqrt(np.abs(chosen @ np.square(tracks) - np.square(means))) + 0.02)
+
+        # Loud windows count for more, so the silence around a short event does not describe it.
+        starts = np.arange(len(texture)) * len(all_bands) // len(texture)
+        power = np.add.reduceat(np.exp(all_bands - all_bands.max()), starts).sum(axis=1)
+        weights = np.sqrt(np.convolve(power, np.ones(7))[3:-3])
+        parts = [means[:, : cepstra.shape[1]].ravel(), spreads.ravel(), weights @ texture / weights.sum()]
+        return np.concatenate(parts, dtype=np.float32)[None]
+
+
+def default_views(rate: int) -> dict[str, View]:
+    """`summary` and `timbre` span the whole band. `shape` keeps only the broad outline that voices share."""
+    wide = wide_bands(rate)
+    voice = LogMel(mels=26, low=60.0, high=min(wide.high or 0, 5000.0), taper="hamming", preemphasis=0.97)
+    return {
+        "summary": SummaryView(wide, Texture()),
+        "timbre": CepstralView(wide, trim=35.0, most=200),
+        "shape": CepstralView(voice, most=150, count=9, order=2, centring=0.4),
+    }
+
+
+def wide_bands(rate: int) -> LogMel:
+    # Resamplers and lossy codecs differ in the top twentieth of the band.
+    return LogMel(mels=32 if rate < 12000 else 48, low=60.0, high=0.475 * rate, floor=1e-8)
+
+
+def describe(samples: np.ndarray, rate: int, views: Sequence[View]) -> list[np.ndarray]:
+    """Each view of mono samples. A feature that several views use is computed once."""
+    front_end, places = _front_end(rate, tuple(views))
+    peak = max(samples.max(), -samples.min())
+    arrays = front_end.separate(samples / peak if peak > 0 else samples)
+    return [view.frames(*(arrays[place] for place in own)) for view, own in zip(views, places, strict=True)]
+
+
+@lru_cache(16)
+def _front_end(rate: int, views: tuple[View, ...]) -> tuple[FrontEnd, list[list[int]]]:
+    features = list(dict.fromkeys(feature for view in views for feature in view.features))
+    return FrontEnd(rate, features), [[features.index(each) for each in view.features] for view in views]
+
+
+@lru_cache(16)
+def cosine_transform(bands: int, count: int) -> np.ndarray:
+    """The first columns of the orthonormal DCT-II, as (bands, count)."""
+    basis = np.cos(np.outer(np.arange(bands) + 0.5, np.arange(min(count, bands))) * np.pi / bands)
+    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+
+
+def _loud_part(levels: np.ndarray, trim: float) -> slice:
+    loud = np.flatnonzero(levels >= levels.max() - trim * _NATS_PER_DECIBEL)
+    return slice(max(0, loud[0] - _MARGIN), min(len(levels), loud[-1] + 1 + _MARGIN))
+
+
+def _relative_bands(bands: np.ndarray, trim: float) -> tuple[np.ndarray, np.ndarray]:
+    """The trimmed log band powers and each frame's level, both relative to the loudest frame."""
+    top = bands.max()
+    power = np.exp(np.maximum(bands - top, -60)) @ np.full(bands.shape[1], 1 / bands.shape[1], np.float32)
+    levels = np.log(power)
+    kept, loudest = _loud_part(levels, trim), levels.max()
+    return np.maximum(bands[kept] - (top + loudest), -_RANGE), levels[kept] - loudest
+
+
+def _thinned(frames: np.ndarray, most: int) -> np.ndarray:
+    return frames if len(frames) <= most else frames[evenly(len(frames), most)]
