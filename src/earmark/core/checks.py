@@ -15,6 +15,11 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
         raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise OptionError(f"{name} must be true or false, not {value!r}")
+
+
 def check_integer(name: str, value: Any, *, low: int = 1, high: float = math.inf) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
         raise OptionError(f"{name} must be a whole number{_range(low, high)}, not {value!r}")
