@@ -62,6 +62,16 @@ def segment(
     if rate is not None:
         raw = RawFormat(rate, 1 if channels is None else channels, (encoding or "s16le").lower())
     output = None if output == "-" else output
+    if model is not None:
+        from earmark.cli.dna import dna_task, is_dna_model
+
+        if is_dna_model(model):
+            unused = {"--min-duration": min_duration, "--merge": merge, "--track": track, "--rate": rate}
+            task = dna_task(model, inputs or [], format, output, unused | {"--current": current})
+            run_batch(
+                task, inputs, output, files_from=files_from, jobs=jobs, scheduler=scheduler, force=force
+            )
+            return
     format = pick_format(format, output)
     options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw)
 

@@ -39,7 +39,7 @@ def segment_live(options: SegmentOptions, format: str | None, output: str | None
     with contextlib.ExitStack() as stack:
         # Unbuffered, because a thread that waits inside a buffered read would abort Python's exit.
         pipe = stack.enter_context(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
-        reader = stack.enter_context(AudioReader(pipe, rate, track=options.track, raw=options.raw))
+        reader = stack.enter_context(_open_reader(pipe, rate, options))
         blocks = stack.enter_context(_until_interrupted(iter(reader)))
         file = sys.stdout.buffer if output is None else stack.enter_context(atomic_write(output))
         write = _viewer(segmenter.labels) if format is None else _writer(stack, file, format)
@@ -59,6 +59,14 @@ def segment_live(options: SegmentOptions, format: str | None, output: str | None
         write(live.flush())
     if failure:
         raise failure
+
+
+def _open_reader(pipe: BinaryIO, rate: int, options: SegmentOptions) -> AudioReader:
+    try:
+        return AudioReader(pipe, rate, track=options.track, raw=options.raw)
+    except AudioError as error:
+        hint = "; for raw samples, give --rate" if "known format" in str(error) else ""
+        raise AudioError(f"{error}{hint}") from error
 
 
 def _writer(stack: contextlib.ExitStack, file: BinaryIO, format: str) -> Callable[[list[Segment]], None]:

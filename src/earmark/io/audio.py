@@ -19,6 +19,7 @@ from earmark.io.audio_bytes import ByteSource
 from earmark.io.audio_faults import Faults
 from earmark.io.audio_header import Header, inspect_header
 from earmark.io.audio_pcm import Piece, PlainDecoder, RawFormat
+from earmark.io.fasta import is_fasta
 
 if TYPE_CHECKING:
     from earmark.io.audio_decoder import TrackDecoder
@@ -60,6 +61,8 @@ class AudioReader:
             check_integer("track", track)
         rate = None if rate is None else check_rate(rate)
         self.name = _name_of(source)
+        if is_fasta(self.name):
+            raise AudioError(f"{self.name}: is DNA, not sound; it needs a model that was trained on FASTA")
         self._start, self._end, self._mono, self._dtype = start or 0, end, mono, np.float32 if mono else dtype
         self._faults, self._resources = Faults(), contextlib.ExitStack()
         with self._naming_errors(), contextlib.ExitStack() as resources:

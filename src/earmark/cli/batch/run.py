@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import BinaryIO
 
@@ -42,7 +42,7 @@ def run_batch(
     if not found.recordings and len(found.failures) < 2:
         raise EarmarkError(found.failures[0] if found.failures else "found no recordings to work on")
     if not is_folder(output):
-        if task.join is None and (output is None or len(found.recordings) > 1):
+        if task.join is None and len(found.recordings) > 1:
             raise OptionError("these results need a file each: give -o FOLDER/")
         sources = [*(each.path for each in found.recordings), *task.needs, files_from or ""]
         check_output(output, sources)
@@ -80,19 +80,26 @@ def _open(output: str | None) -> contextlib.AbstractContextManager[BinaryIO]:
     return contextlib.nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
 
 
+def _join(task: Task, results: Iterable[bytes], file: BinaryIO) -> None:
+    if task.join:
+        task.join(results, file)
+    else:
+        file.writelines(results)
+
+
 def _run_lone(task: Task, recording: Recording, output: str | None) -> None:
     """One file needs no workers and no bookkeeping."""
     with _open(output) as file:
         with terminal.progress_bar(os.path.basename(recording.name)) as report:
             token = current_progress.set(report)
             try:
-                if task.join is None:
+                if task.join is None and output is not None and file.seekable():
                     task.work(recording.name, recording.name, file)
                     return
                 outcome = perform(task.work, None, recording._replace(path=recording.name))
             finally:
                 current_progress.reset(token)
-        task.join([outcome.content], file)
+        _join(task, [outcome.content], file)
 
 
 class _Batch:
@@ -140,10 +147,7 @@ class _Batch:
         with contextlib.closing(in_order()) as results:  # type: ignore[type-var]
             if first := list(itertools.islice(results, 1)):
                 with _open(output) as file:
-                    if self._task.join:
-                        self._task.join(itertools.chain(first, results), file)
-                    else:
-                        file.writelines(first)
+                    _join(self._task, itertools.chain(first, results), file)
 
     def _count(self, finished: Finished) -> None:
         for recording, outcome in finished:

@@ -1,0 +1,189 @@
+"""Batches: their speed, and what kills, full disks and dying workers do to them. Needs the ffmpeg program."""
+
+import contextlib
+import itertools
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import EARMARK, Table, duration, in_turns, options
+from benchmarks.segment_inputs import DEMO, PEER, clips, peer_model, recording, run
+from earmark.core.runner import core_count
+
+PAGE = "benchmarks/archive.md"
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+_numbers = itertools.count()
+
+
+def fresh(folder):
+    return folder / f"out{next(_numbers)}"
+
+
+def batch(inputs, output, *more):
+    return [EARMARK, "segment", inputs, "-f", "audacity", "-o", f"{output}/", *more]
+
+
+def results(output):
+    files = (path for path in output.rglob("*") if path.is_file() and ".earmark" not in path.parts)
+    return {path.relative_to(output): path.read_bytes() for path in files}
+
+
+def undisturbed(folder):
+    """Some clips, their results, and how long those took."""
+    if not (folder / "some").exists():
+        clips(folder / "some", 600, 3)
+    began = time.perf_counter()
+    run(*batch(folder / "some", output := fresh(folder)))
+    return folder / "some", results(output), time.perf_counter() - began
+
+
+def kills(folder, table):
+    inputs, expected, seconds = undisturbed(folder)
+    chance, same, partial, midway = random.Random(0), 0, 0, 0
+    for _ in range(20):
+        with subprocess.Popen(
+            batch(inputs, output := fresh(folder)), **QUIET, start_new_session=True
+        ) as doomed:
+            # The start-up writes nothing, so the moment is drawn from the time after it.
+            began = time.perf_counter()
+            while not output.exists():
+                time.sleep(0.005)
+            time.sleep(chance.uniform(0, max(seconds - (time.perf_counter() - began), 0.1)))
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(doomed.pid, signal.SIGKILL)
+        left = results(output)
+        partial += len(left.items() - expected.items())
+        midway += 0 < len(left) < len(expected)
+        run(*batch(inputs, output))
+        same += results(output) == expected and os.listdir(output / ".earmark") == ["ledger.sqlite"]
+    found = f"{same} the same; {partial} partial files; {midway} kills left some results but not all"
+    table.add("20 kills at random moments, each with a rerun", found, "20 the same; none partial")
+
+
+def storage(folder, table):
+    """A small disk in memory, mounted where only these commands see it."""
+    inputs, disk = clips(folder / "few", 40, 3), folder / "disk"
+    disk.mkdir()
+    script = """
+        mount -t tmpfs -o size=1m none "$1" && cd "$1" || exit 1
+        state() { cat out/*/*.txt one.csv | cksum; }
+        "$2" segment "$3" -o out/ -f audacity 2>/dev/null && "$2" segment "$4" -o one.csv && before=$(state)
+        cat /dev/zero > filler 2>/dev/null
+        for trouble in full read-only; do
+            "$2" segment "$3" -o out/ -f audacity --merge music=tune 2>&1; echo $?
+            "$2" segment "$4" -o one.csv --merge music=tune 2>&1; echo $?
+            [ "$(state)" = "$before" ] && echo intact || echo damaged
+            rm -f filler 2>/dev/null; mount -o remount,ro "$1"
+        done
+    """
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", disk, EARMARK, inputs, DEMO]
+    lines = run(*command).stdout.splitlines()
+    for name, (first, status, second, other_status, state) in zip(
+        ["A full disk", "An unwritable folder"], [lines[:5], lines[5:]], strict=True
+    ):
+        found = f"`{first}`, `{second}`; exit {status} and {other_status}; earlier results {state}"
+        table.add(name, found, "A clear error; results intact")
+
+
+@contextlib.contextmanager
+def cluster(folder):
+    """The address of a scheduler on loopback, and two workers that nothing restarts."""
+    import distributed
+
+    dask, card = Path(sys.executable).with_name("dask"), fresh(folder)
+    shared = ["--host", "127.0.0.1", "--scheduler-file", card, "--no-dashboard"]
+    commands = [[dask, "scheduler", *shared, "--port", "0", "--dashboard-address", "127.0.0.1:0"]]
+    commands += [[dask, "worker", *shared, "--nthreads", "1", "--no-nanny"]] * 2
+    processes = [subprocess.Popen(command, **QUIET) for command in commands]
+    try:
+        with distributed.Client(scheduler_file=str(card)) as client:
+            client.wait_for_workers(2)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def dask_batch(folder, table):
+    inputs = clips(folder / "more", 2000, 3)
+    run(*batch(inputs, local := fresh(folder)))
+    with cluster(folder) as (address, workers):
+        with subprocess.Popen(batch(inputs, remote := fresh(folder), "--scheduler", address), **QUIET) as job:
+            while job.poll() is None and not any(remote.glob("*/*.txt")):
+                time.sleep(0.01)
+            workers[0].kill()
+            done = len(results(remote))
+        verdict = "The same" if results(remote) == results(local) and not job.returncode else "Different"
+    table.add("A Dask worker killed during a batch", f"{verdict}; killed after {done} of 2,000", "The same")
+
+
+def dask_training(folder, table):
+    import threading
+
+    from earmark.core.rows import Chunks
+    from earmark.gmm import GaussianMixture
+    from earmark.io.cluster import connect
+
+    chance, paths = np.random.default_rng(0), [folder / f"part{index}.npy" for index in range(8)]
+    for path in paths:
+        np.save(path, chance.standard_normal((20_000, 20), np.float32) + chance.integers(0, 3, (20_000, 1)))
+
+    def fit(jobs):
+        mixture = GaussianMixture(16, covariance_type="diag", max_iter=30, tol=0, random_state=0, n_jobs=jobs)
+        return mixture.fit(Chunks(paths)).means_
+
+    expected = fit(1)
+    with cluster(folder) as (address, workers), connect(address, paths) as executor:
+        fit(executor)
+        began = time.perf_counter()
+        fit(executor)
+        killer = threading.Timer((time.perf_counter() - began) / 2, workers[0].kill)
+        killer.start()
+        same = np.array_equal(fit(executor), expected)
+        assert not killer.is_alive(), "the fit ended before the kill"
+    table.add("A Dask worker killed during EM", "The same, bit for bit" if same else "Different", "The same")
+
+
+def two_processes(folder, table):
+    (inputs := folder / "long").mkdir()
+    first = recording(folder / "long.mp3", 20, 44100, 2, "-b:a", "128k")
+    for index in range(12):
+        shutil.copy(first, inputs / f"{index}.mp3")
+    runs = {jobs: lambda jobs=jobs: run(*batch(inputs, fresh(folder), "-j", jobs)) for jobs in "12"}
+    times = in_turns(runs, rounds=1, warm_up=False)
+    found = f"{times['1'] / times['2']:.2f} times ({duration(times['2'])} against {duration(times['1'])})"
+    table.add("Two processes against one, on 4 h of MP3", found, "1.8 times")
+
+
+def many_clips(folder, table):
+    inputs, model, cores = clips(folder / "clips", 10_000, 3), peer_model(folder), str(core_count())
+    run(*PEER, "file", model, DEMO)
+    runs = {
+        "ours": lambda: run(*batch(inputs, fresh(folder))),
+        "peer": lambda: run(*PEER, "folder", model, inputs, fresh(folder), cores, OMP_NUM_THREADS="1"),
+    }
+    times = in_turns(runs, rounds=1, warm_up=False)
+    ours, peer = map(duration, times.values())
+    found = f"{times['peer'] / times['ours']:.1f} times ({ours} against {peer})"
+    table.add("10,000 clips of 3 s, against librosa and scikit-learn", found, "5 times")
+
+
+if __name__ == "__main__":
+    chosen = options(__doc__)
+    table = Table("archive", ["Trial", "Result", "Target"], PAGE)
+    run(EARMARK, "segment", DEMO)
+    with tempfile.TemporaryDirectory() as scratch:
+        for trial in kills, storage, dask_batch, dask_training, two_processes, many_clips:
+            if chosen.wants(trial.__name__):
+                trial(Path(scratch), table)
+    table.finish(chosen.record)
