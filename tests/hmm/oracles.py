@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 from scipy.special import logsumexp
 
+from earmark.hmm import CategoricalHMM
+
 ROLLS = (
     "315116246446644245311321631164152133625144543631656626566666"
     "651166453132651245636664631636663162326455236266666625151631"
@@ -50,3 +52,19 @@ def in_logarithms(topology, scores):
     counts = np.exp(alpha[:-1, :, None] + matrix + (scores + beta)[1:, None] - total).sum(axis=0)
     best_score = (best + topology.log_end).max()
     return total, np.exp(alpha + beta - total), counts[topology.sources, topology.targets], best_score
+
+
+def recordings(estimator, count):
+    """Sequences that pass through three levels, 0, 4 and 8, as rows or as symbols."""
+    rng = np.random.default_rng(0)
+    levels = [np.repeat([0, 4, 8], rng.integers(4, 14, 3)) for _ in range(count)]
+    if isinstance(estimator, CategoricalHMM):
+        return [each // 2 + rng.integers(3, size=len(each)) for each in levels]
+    return [each[:, None] + rng.normal(size=(len(each), 2)) for each in levels]
+
+
+def assert_same_model(first, second, tolerance=1e-8):
+    for name in ("startprob_", "transmat_", *first.emission_attributes.values()):
+        np.testing.assert_allclose(
+            getattr(first, name), getattr(second, name), rtol=tolerance, atol=tolerance
+        )

@@ -55,12 +55,20 @@ def train(
     from earmark.cli.batch import check_output
     from earmark.cli.model_view import show_classifier
     from earmark.io.datasets import BACKGROUND, load_dataset
+    from earmark.io.fasta import is_fasta
     from earmark.recognition import training
 
     target = output or add_to
     if target is None:
         raise OptionError("name the model file with -o, as in -o birds.earmark")
     _check_target(target)
+    if any(map(is_fasta, data)):
+        from earmark.cli.dna import train_dna_model
+
+        unused: dict[str, object] = {"--add-to": add_to, "--method": method, "--features": features, "--size": size}
+        unused |= {"--rate": rate, "--priors": priors, "--reject": reject, "--scheduler": scheduler}
+        train_dna_model(data, labels, target, unused | {"--no-background": not background})
+        return
     dataset = load_dataset(data, labels, background=BACKGROUND if background else None, tier=tier)
     check_output(target, dataset.files)
     if dataset.strays:

@@ -23,12 +23,13 @@ from earmark.recognition.dna_examples import Block, LabelledDna
 _MAX_ORDER = 5
 _WORDS = 4 ** (_MAX_ORDER + 1)
 _LOOK_ALIKE_WEIGHTS = (0.0, 0.5, 0.75)
-_THRESHOLDS = (0.0, 0.01, 0.03)
-_SWITCH_COSTS = (3.0, 4.5, 7.0, 12.0, 20.0, 35.0)
+_THRESHOLDS = (0.0, 0.005, 0.015, 0.04)
+_SWITCH_COSTS = (3.0, 4.0, 6.0, 9.0, 15.0, 30.0)
 _LOOK_ALIKE_SHARE = 0.15
 _WINDOW = 200  # bases over which a look-alike is judged
 _BIN = 20  # the search decodes this many bases a step
 _FOLDS = 3
+_NOISE = 0.02  # a higher order must gain more than this in F
 _SEARCH_BASES = 6_000_000
 
 
@@ -171,18 +172,26 @@ def _search(sample: _Sample, n_labels: int) -> tuple[_Settings, float]:
                     right = bin_weights[found] @ (path[found] == truth[found])
                     f_score = 2 * right / max(bin_weights[found].sum() + labelled, 1)
                     results[_Settings(order, weight, threshold, cost)] = min(1.0, float(f_score))
-    best = max(results, key=results.__getitem__)
+    enough = max(results.values()) - _NOISE
+    order = min(settings.order for settings, f_score in results.items() if f_score >= enough)
+    best = max((settings for settings in results if settings.order == order), key=results.__getitem__)
     return best, results[best]
 
 
 def _assign_folds(classes: np.ndarray) -> np.ndarray:
-    """Each class's regions go to the folds in turn, whole, with the nearer half of the background around them."""
+    """Each fold gets a run of each class's regions, with the nearer half of the background around them.
+
+    Neighbouring regions often share repeats, so dealing them out in turn would flatter high orders.
+    """
     firsts = np.flatnonzero(np.diff(classes, prepend=0).astype(bool) & (classes > 0))
     if len(firsts) < _FOLDS:
         raise LabelError(
             f"training needs at least {_FOLDS} separate regions of {_BIN} bases, to hold some back"
         )
     lasts = np.flatnonzero(np.diff(classes, append=0).astype(bool) & (classes > 0))
-    turns = np.argsort(np.argsort(classes[firsts], kind="stable")) % _FOLDS
+    turns = np.zeros(len(firsts), int)
+    for label in np.unique(classes[firsts]):
+        own = np.flatnonzero(classes[firsts] == label)
+        turns[own] = np.arange(len(own)) * _FOLDS // len(own)
     borders = np.concatenate([[0], (lasts[:-1] + firsts[1:] + 1) // 2, [len(classes)]])
     return np.repeat(turns, np.diff(borders))
