@@ -8,7 +8,7 @@ import typer
 
 from earmark.cli import terminal
 from earmark.cli import training_options as shared
-from earmark.cli.options import Jobs, Tier
+from earmark.cli.options import Jobs, Tier, plot_option
 from earmark.cli.segment import parse_merges
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def evaluate(
         bool, typer.Option("--strict", help="Compare labels literally, silence and gaps too.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every mistake.")] = False,
+    plot: Annotated[str | None, plot_option("the confusion matrix")] = None,
     method: shared.Method = None,
     features: shared.Features = None,
     size: shared.Size = None,
@@ -57,9 +58,12 @@ def evaluate(
     With neither -m nor --by, it scores the built-in model if the data has only its labels or is one
     recording, and otherwise cross-validates.
     """
+    from earmark.cli.plotting import check_plot, save_confusion
     from earmark.io.datasets import BACKGROUND
     from earmark.io.datasets.loading import holds_recordings
 
+    if plot is not None:
+        check_plot(plot, [*data, model, labels])
     scoring = {"merge": parse_merges(merge or []), "tolerance": tolerance, "strict": strict}
     options = shared.given(
         method=method,
@@ -73,7 +77,9 @@ def evaluate(
     if len(data) == 2 and not (model or by or labels or options or any(map(holds_recordings, data))):
         from earmark.cli.score_labels import score_label_files
 
-        score_label_files(data[0], data[1], as_json=as_json, tier=tier, **scoring)  # type: ignore[arg-type]
+        scores = score_label_files(data[0], data[1], as_json=as_json, tier=tier, **scoring)  # type: ignore[arg-type]
+        if plot is not None:
+            save_confusion(plot, scores.confusion)
         return
 
     from earmark.recognition import evaluation
@@ -85,6 +91,8 @@ def evaluate(
         sys.stdout.write(json.dumps(result.as_dict(), indent=2) + "\n")
     else:
         _show(result)
+    if plot is not None:
+        save_confusion(plot, result.confusion)
 
 
 def _show(result: "Evaluation") -> None:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,3 +42,7 @@ Tier = Annotated[
 SegmentingModel = Annotated[
     str | None, typer.Option("--model", "-m", metavar="FILE", help="A model from `earmark train`.")
 ]
+
+
+def plot_option(what: str) -> Any:
+    return typer.Option("--plot", metavar="IMAGE", help=f"Draw {what}, as .png, .svg or .pdf.")

@@ -25,7 +25,7 @@ def score_label_files(
     tolerance: float = 0.5,
     strict: bool = False,
     tier: str | None = None,
-) -> None:
+) -> "SegmentScores":
     from earmark.io.labels.reading import read_label_pairs
     from earmark.recognition.metrics import score_recordings
 
@@ -35,6 +35,7 @@ def score_label_files(
         sys.stdout.write(json.dumps(scores.as_dict(), indent=2) + "\n")
     else:
         print_segment_scores(scores)
+    return scores
 
 
 def print_segment_scores(scores: "SegmentScores") -> None:

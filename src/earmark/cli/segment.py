@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.options import FilesFrom, Force, Inputs, Jobs, Scheduler
+from earmark.cli.options import FilesFrom, Force, Inputs, Jobs, Scheduler, plot_option
 from earmark.core.errors import OptionError
 
 _FORMATS = "csv, json, jsonl, audacity, textgrid, rttm, raven, htk, segments or bed"
@@ -42,6 +42,7 @@ def segment(
     current: Annotated[
         bool, typer.Option("--current", help="With -, also print the label of the moment as it changes.")
     ] = False,
+    plot: Annotated[str | None, plot_option("the segments over the spectrogram")] = None,
     files_from: FilesFrom = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -62,6 +63,11 @@ def segment(
     if rate is not None:
         raw = RawFormat(rate, 1 if channels is None else channels, (encoding or "s16le").lower())
     output = None if output == "-" else output
+    if plot is not None:
+        from earmark.cli.plotting import check_lone_input, check_plot, save_dna
+
+        check_lone_input(inputs, output, files_from, scheduler)
+        check_plot(plot, [*(inputs or []), output, model])
     if model is not None:
         from earmark.cli.dna import dna_task, is_dna_model
 
@@ -71,9 +77,11 @@ def segment(
             run_batch(
                 task, inputs, output, files_from=files_from, jobs=jobs, scheduler=scheduler, force=force
             )
+            if plot is not None and inputs:
+                save_dna(plot, inputs[0], model)
             return
     format = pick_format(format, output)
-    options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw)
+    options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw, plot)
 
     if inputs == ["-"] and files_from is None:
         if scheduler:

@@ -24,6 +24,7 @@ class SegmentOptions:
     merge: dict[str, str]
     track: int | None
     raw: RawFormat | None
+    plot: str | None = None
 
     @classmethod
     def checked(cls, model_path: str | None, *others: Any) -> Self:
@@ -68,6 +69,10 @@ def _label(options: SegmentOptions, path: str, name: str) -> list[tuple[str, lis
         track=options.track,
         raw=options.raw,
     )
+    if options.plot is not None:
+        from earmark.cli.plotting import save_timeline
+
+        save_timeline(options.plot, path, segments, track=options.track, raw=options.raw)
     return [(name, segments)]
 
 

@@ -9,7 +9,7 @@ import typer
 
 from earmark.cli import terminal
 from earmark.cli import training_options as shared
-from earmark.cli.options import Jobs, Scheduler, Tier
+from earmark.cli.options import Jobs, Scheduler, Tier, plot_option
 from earmark.core.errors import OptionError
 
 
@@ -44,6 +44,7 @@ def train(
     reject: Annotated[
         bool, typer.Option("--reject", help="The model always answers unknown for a clip that fits no class.")
     ] = False,
+    plot: Annotated[str | None, plot_option("the held-back accuracy of each method tried")] = None,
     seed: shared.Seed = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -54,6 +55,7 @@ def train(
     """
     from earmark.cli.batch import check_output
     from earmark.cli.model_view import show_classifier
+    from earmark.cli.plotting import check_plot, save_trials
     from earmark.io.datasets import BACKGROUND, load_dataset
     from earmark.io.fasta import is_fasta
     from earmark.recognition import training
@@ -67,8 +69,10 @@ def train(
 
         unused: dict[str, object] = {"--add-to": add_to, "--method": method, "--features": features, "--size": size}
         unused |= {"--rate": rate, "--priors": priors, "--reject": reject, "--scheduler": scheduler}
-        train_dna_model(data, labels, target, unused | {"--no-background": not background})
+        train_dna_model(data, labels, target, unused | {"--no-background": not background, "--plot": plot})
         return
+    if plot is not None:
+        check_plot(plot, [*data, target, add_to, labels])
     dataset = load_dataset(data, labels, background=BACKGROUND if background else None, tier=tier)
     check_output(target, dataset.files)
     if dataset.strays:
@@ -95,6 +99,8 @@ def train(
         model = training.train(dataset, add_to=add_to, progress=report, **options)
     model.save(target)
     show_classifier(model, target)
+    if plot is not None:
+        save_trials(plot, model)
 
 
 def _check_target(path: str) -> None:

@@ -94,8 +94,8 @@ def plot_mixture(
 ) -> "Axes":
     """The density of a `Mixture` or fitted `GaussianMixture` over one or two of its `columns`, with `rows`.
 
-    One column gives a curve for the whole and for each component. Two give contours, and for each component an
-    ellipse at two standard deviations. The default is the first two.
+    One column gives a curve for the whole and for each component. Two give contours, and for each component
+    an ellipse at two standard deviations. The default is the first two.
     """
     mixture = getattr(mixture, "mixture_", mixture)
     chosen = list(range(min(2, mixture.width)) if columns is None else columns)
@@ -126,7 +126,7 @@ def _draw_curves(ax: "Axes", mixture: Mixture, points: np.ndarray, extremes: np.
     ax.plot(xs, parts.sum(axis=1), color=BLUE, linewidth=2, label="Mixture")
     ax.plot(xs, parts, color=RED, linestyle="--", linewidth=1)[0].set_label("Components")
     if len(points):
-        ax.plot(points, np.zeros(len(points)), "|", color=INK, markersize=12, label="Data", clip_on=False)
+        ax.plot(points, np.zeros(len(points)), "o", color=INK, markersize=4, label="Data", clip_on=False)
     ax.set(ylabel="Probability density", xlim=(extremes.min(), extremes.max()), ylim=(0, None))
     add_legend(ax)
 

@@ -30,7 +30,7 @@ class Columns(NamedTuple):
 
 
 def average_rows(blocks: Iterable[np.ndarray], span: int = 1) -> Columns:
-    """Means of runs of rows. The length need not be known: whenever the columns are full, pairs are joined."""
+    """Means of runs of rows. The length need not be known: when the columns are full, pairs are joined."""
     sums, seen = None, 0
     for rows in filter(len, blocks):
         if sums is None:

@@ -57,7 +57,7 @@ def plot_size_curves(selection: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_trials(classifier: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """The accuracy on held-back clips of each recogniser that training tried, and the estimate for its choice."""
+    """The held-back accuracy of each recogniser that training tried, and the estimate for the model."""
     trials = [trial for trial in classifier.trials_ if trial.accuracy is not None]
     estimate = classifier.estimate_
     if not trials and estimate is None:

@@ -12,12 +12,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # The colours of the review page. The first seven are Okabe and Ito's, which colour-blind readers tell apart.
-BLUE, ORANGE, GREEN, PINK, RED, GREY, INK = (
-    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#a3abb8", "#18202b",
-)  # fmt: skip
-COLOURS = (
-    BLUE, ORANGE, GREEN, PINK, RED, "#56b4e9", "#f0e442", "#6b4fbb", "#8c5a2b", "#99c24d", "#882255", "#2b3f7e",
-)  # fmt: skip
+BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+_SPARES = ("#56b4e9", "#f0e442", "#6b4fbb", "#8c5a2b", "#99c24d", "#882255", "#2b3f7e")
+COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, *_SPARES)
+GREY, INK = "#a3abb8", "#18202b"
 FIXED_COLOURS = {
     "speech": BLUE,
     "music": ORANGE,
@@ -29,6 +27,7 @@ FIXED_COLOURS = {
 # Both run from dark to light, so they read the same in grey.
 LEVEL_MAP, VALUE_MAP = "magma", "viridis"
 
+MOST_LANES = 12  # of a timeline
 _LONGEST_NAME = 40
 _CLOCK_STEPS = (30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 

@@ -14,6 +14,7 @@ from earmark.views.plots.columns import average_rows, frames_of, open_sound, sho
 from earmark.views.plots.style import (
     GREY,
     LEVEL_MAP,
+    MOST_LANES,
     add_colour_bar,
     as_text,
     axes_or_new,
@@ -24,7 +25,6 @@ from earmark.views.plots.style import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_LANES = 12
 _MOST_BOUNDARIES = 60  # more lines than this would hide the spectrogram
 _BANDS, _RANGE_DB, _LANE_HEIGHT = 80, 70, 0.1
 

@@ -1,0 +1,65 @@
+"""What `--plot` checks before the work, and what it draws after it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from earmark import views
+from earmark.cli.batch import check_output, is_folder
+from earmark.core.errors import OptionError
+from earmark.core.segments import Segment
+from earmark.io.audio import AudioReader
+from earmark.io.model_file import load_model
+from earmark.views.plots.files import image_format, plot_file
+from earmark.views.plots.style import MOST_LANES, as_text
+
+
+def check_plot(plot: str, others: Iterable[str | None]) -> None:
+    """`others` are the command's other files, which the plot must not replace."""
+    image_format(plot)
+    check_output(plot, [])
+    if os.path.realpath(plot) in [os.path.realpath(other) for other in others if other]:
+        raise OptionError(f"--plot {plot}: the command uses that file for something else")
+
+
+def check_lone_input(inputs: Sequence[str] | None, output: str | None, *batch_options: str | None) -> None:
+    """A plot reads its file a second time, which a pipe does not allow."""
+    if len(inputs or ()) != 1 or is_folder(output) or any(batch_options):
+        raise OptionError("--plot draws one file: give one input, and no output folder or cluster")
+    if inputs and (inputs[0] == "-" or (os.path.exists(inputs[0]) and not os.path.isfile(inputs[0]))):
+        raise OptionError(f"--plot draws one file, and {inputs[0]} is a folder or a pipe")
+
+
+def save_timeline(plot: str, path: str, segments: Sequence[Segment], **reading: Any) -> None:
+    lanes = min(len({segment.label for segment in segments}), MOST_LANES)
+    with plot_file(plot, (10, 3.2 + 0.24 * lanes)) as ax, AudioReader(path, **reading) as reader:
+        views.plot_timeline(reader, segments, ax=ax)
+        ax.figure.suptitle(_title(path))
+
+
+def save_features(plot: str, path: str, front_end: Any, **reading: Any) -> None:
+    with plot_file(plot, (10, 4.2)) as ax, AudioReader(path, front_end.rate, **reading) as reader:
+        views.plot_features(reader, front_end, ax=ax).set_title(_title(path))
+
+
+def save_dna(plot: str, path: str, model_path: str) -> None:
+    model = load_model(model_path)
+    _, regions = next(model.regions(path))
+    with plot_file(plot, (10, 3.2)) as ax:
+        views.plot_dna(model, path, regions, ax=ax).set_title(_title(path), loc="left")
+
+
+def save_trials(plot: str, model: Any) -> None:
+    with plot_file(plot, (8, 1.5 + 0.3 * len(model.trials_))) as ax:
+        views.plot_trials(model, ax=ax)
+
+
+def save_confusion(plot: str, confusion: Any) -> None:
+    side = min(5 + 0.12 * len(confusion.labels), 11)
+    with plot_file(plot, (side + 1, side)) as ax:
+        unit = "Seconds" if confusion.matrix.dtype.kind == "f" else "Clips"
+        views.plot_confusion(confusion, ax=ax).set_title(f"{unit}: {confusion.accuracy:.1%} right")
+
+
+def _title(path: str) -> str:
+    return as_text(os.path.basename(path), 90)
