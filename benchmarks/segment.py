@@ -101,13 +101,13 @@ def functions(folder, chosen):
         table.add(name, *map(duration, times.values()), f"{times['ours'] / times['peer']:.2f}", "1")
 
     for kind in KINDS:
-        if "AAC" not in kind and chosen.wants(name := f"`read_audio`, 2 min of {kind} to 16 kHz"):
-            path = sound(folder, kind, 2)
+        if "AAC" not in kind and chosen.wants(name := f"`read_audio`, 1 min of {kind} to 16 kHz"):
+            path = sound(folder, kind, 1)
             compare(name, partial(earmark.read_audio, path, 16000), partial(librosa.load, path, sr=16000))
     if chosen.wants(name := "`read_audio`, 0.5 s from the middle of a WAV"):
-        path = sound(folder, "16 kHz mono WAV", 2)
-        peer = partial(librosa.load, path, sr=None, offset=60, duration=0.5)
-        compare(name, partial(earmark.read_audio, path, None, 60, 60.5), peer)
+        path = sound(folder, "16 kHz mono WAV", 1)
+        peer = partial(librosa.load, path, sr=None, offset=30, duration=0.5)
+        compare(name, partial(earmark.read_audio, path, None, 30, 30.5), peer)
     if chosen.wants(name := "`as_mono`, a minute of stereo"):
         stereo = np.random.default_rng(0).standard_normal((2, 60 * 44100), np.float32)
         compare(name, partial(as_mono, stereo), partial(librosa.to_mono, stereo))

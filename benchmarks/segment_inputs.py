@@ -33,6 +33,8 @@ def recording(path, minutes, rate, channels, *codec):
     minute = path.with_stem("minute")
     stereo = ["-af", "pan=stereo|c0=c0|c1=c0,adelay=0|7"] if channels == 2 else ["-ac", "1"]
     run(*FFMPEG, "-t", "60", "-i", DEMO, *stereo, "-ar", str(rate), *codec, minute)
+    if minutes == 1:
+        return minute.rename(path)
     run(*FFMPEG, "-stream_loop", str(minutes - 1), "-i", minute, "-c", "copy", path)
     return path
 

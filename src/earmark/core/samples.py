@@ -42,8 +42,7 @@ def to_float(samples: np.ndarray, dtype: Any = np.float32) -> np.ndarray:
     if samples.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return samples.astype(dtype, copy=False)
-    scaled = samples.astype(dtype)
-    scaled *= 2.0 ** (1 - 8 * samples.dtype.itemsize)
+    scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.dtype.itemsize), dtype=dtype)
     if samples.dtype.kind == "u":
         scaled -= 1
     return scaled

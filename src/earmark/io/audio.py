@@ -117,17 +117,21 @@ class AudioReader:
         return [first, *(resources.enter_context(contextlib.closing(other)) for other in others)]
 
     def _read(self) -> Generator[np.ndarray, None, None]:
-        # A whole second falls on a sample at every rate, and one second settles the resampler.
-        begin = max(0, math.floor(self._start) - 1)
-        end = math.inf if self._end is None else self._end + 1
+        # A whole second falls on a sample at every rate, and one more settles the resampler.
+        margin = int(self.rate != self.source_rate)
+        begin = max(0, math.floor(self._start) - margin)
+        end = math.inf if self._end is None else self._end + margin + 1 / self.rate
         tracks = [decoder.pieces(begin, end) for decoder in self._decoders]
         pieces = tracks[0] if len(tracks) == 1 else _side_by_side(tracks)
+        # Decoding and resampling each get a thread, if they have enough to do.
+        threads = not self._live and min(self.duration or math.inf, end) - begin > _SHORT and core_count() > 1
         if self._live:
-            blocks = self._convert(_gathered(read_ahead(pieces, 100, may_block=True)), begin)
-        elif min(self.duration or math.inf, end) - begin < _SHORT or core_count() == 1:
-            blocks = self._convert(pieces, begin)
-        else:
-            blocks = _overlapped(self._convert(_overlapped(pieces), begin))
+            pieces = _gathered(read_ahead(pieces, 100, may_block=True))
+        elif threads and not isinstance(self._decoders[0], PlainDecoder):
+            pieces = _overlapped(pieces)
+        blocks = self._convert(pieces, begin)
+        if threads and self.rate != self.source_rate:
+            blocks = _overlapped(blocks)
 
         skip = round(self._start * self.rate) - begin * self.rate
         stop = math.inf if self._end is None else round(self._end * self.rate) - begin * self.rate
