@@ -15,16 +15,18 @@ from earmark.io.labels import LabelWriter, choose_format
 from earmark.recognition.dna import DnaModel
 
 
-def train_dna_model(paths: Sequence[str], labels: str | None, output: str, unused: dict[str, Any]) -> None:
+def train_dna_model(paths: Sequence[str], labels: Sequence[str] | None, output: str, unused: dict[str, Any]) -> None:
     """`unused` holds the values of the options that are for sound alone."""
     from earmark.recognition.dna_training import train_dna
 
     _refuse(unused)
     if others := [path for path in paths if not is_fasta(path)]:
         raise OptionError(f"{others[0]} is not named like FASTA: one model cannot learn both DNA and sound")
-    if labels is None:
+    if not labels:
         raise OptionError("DNA needs its regions: give --labels FILE.bed")
-    check_output(output, [*paths, labels])
+    if is_fasta(output):
+        raise OptionError(f"-o {output}: name a model file, such as cpg.earmark")
+    check_output(output, [*paths, *labels])
     model = train_dna(paths, labels)
     model.save(output)
     for name, value in model.describe().items():

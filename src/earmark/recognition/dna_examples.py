@@ -5,15 +5,17 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from earmark.core.errors import EarmarkWarning, LabelError
-from earmark.core.segments import flatten_overlaps, label_key
+from earmark.core.segments import Segment, flatten_overlaps, label_key
 from earmark.io.fasta import read_fasta
 from earmark.io.labels import read_label_table
 from earmark.markov.alphabets import DNA, encode
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 MAX_LABELS = 32
 _BLOCK = 50_000
@@ -28,14 +30,17 @@ class Block(NamedTuple):
 class LabelledDna:
     """Iterating reads the FASTA files anew. Whatever the BED file leaves out is background."""
 
-    def __init__(self, paths: Sequence[str | os.PathLike[str]], bed: str | os.PathLike[str]) -> None:
-        self.paths, self.bed = paths, bed
-        table = {
-            record: flatten_overlaps(rows, math.inf) for record, rows in read_label_table(bed, "bed").items()
-        }
+    def __init__(self, fasta: Paths, bed: Paths) -> None:
+        self.paths, beds = ([each] if isinstance(each, str | os.PathLike) else each for each in (fasta, bed))
+        self.bed = ", ".join(map(str, beds))
+        table: dict[str, list[Segment]] = {}
+        for path in beds:
+            for record, rows in read_label_table(path, "bed").items():
+                table.setdefault(record, []).extend(rows)
+        table = {record: flatten_overlaps(rows) for record, rows in table.items()}
         names = [row.label for rows in table.values() for row in rows if label_key(row.label) != "background"]
         if not names:
-            raise LabelError(f"{bed}: has no regions")
+            raise LabelError(f"{self.bed}: has no regions")
         label_of = _group_names(names)
         self.labels = tuple(sorted(set(label_of.values())))
         classes = {name: self.labels.index(label) + 1 for name, label in label_of.items()}

@@ -5,8 +5,7 @@ give extra weight to look-alikes: the stretches of background that the labels' c
 """
 
 import itertools
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from earmark.markov.alphabets import DNA
 from earmark.markov.chain import Chain
 from earmark.markov.words import Words, first_rows
 from earmark.recognition.dna import DnaModel, log_odds_table, region_loop
-from earmark.recognition.dna_examples import Block, LabelledDna
+from earmark.recognition.dna_examples import Block, LabelledDna, Paths
 
 _MAX_ORDER = 5
 _WORDS = 4 ** (_MAX_ORDER + 1)
@@ -49,11 +48,9 @@ class _Sample:
     weights: np.ndarray
 
 
-def train_dna(
-    fasta: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], labels: str | os.PathLike[str]
-) -> DnaModel:
-    """Learn the regions of the BED file `labels` in one or more FASTA files. Both strands count alike."""
-    examples = LabelledDna([fasta] if isinstance(fasta, str | os.PathLike) else fasta, labels)
+def train_dna(fasta: Paths, labels: Paths) -> DnaModel:
+    """Learn the regions of BED `labels` in FASTA. Each is one file or several. Both strands count alike."""
+    examples = LabelledDna(fasta, labels)
     n_labels = len(examples.labels)
     sample = _draw_sample(examples, n_labels)
     examples.check_names()
@@ -61,7 +58,7 @@ def train_dna(
     for name, total in zip(("the background", *examples.labels), counts.sum(axis=1), strict=True):
         if total < 100:
             raise LabelError(
-                f"{labels}: {name} covers {total:.0f} known bases, and training needs at least 100"
+                f"{examples.bed}: {name} covers {total:.0f} known bases, and training needs at least 100"
             )
     settings, f_score = _search(sample, n_labels)
     finder = _LookAlikeFinder(counts, sample.codes, sample.classes)
