@@ -24,11 +24,13 @@ def pack_bands(matrix: np.ndarray) -> Bands:
     return Bands((matrix != 0).argmax(axis=1), edges, np.concatenate(runs).astype(np.float32))
 
 
-def check_band(low: float, high: float, rate: int) -> None:
-    check_number("low", low, low=0)
+def check_band(low: float, high: float, rate: int, strictly: bool = False) -> None:
+    """`strictly` rules out 0 Hz and half the sample rate themselves."""
+    check_number("low", low, low=0, positive=strictly)
     check_number("high", high, positive=True)
-    if high > rate / 2:
-        raise OptionError(f"high must be at most half the sample rate, {rate / 2:g} Hz, not {high:g}")
+    if high > rate / 2 or (strictly and high == rate / 2):
+        limit = "below" if strictly else "at most"
+        raise OptionError(f"high must be {limit} half the sample rate, {rate / 2:g} Hz, not {high:g}")
     if low >= high:
         raise OptionError(f"low must be below high, {high:g} Hz, not {low:g}")
 

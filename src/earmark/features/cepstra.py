@@ -11,18 +11,14 @@ from earmark.core.checks import check_choice, check_integer, check_number
 from earmark.core.jit import kernel
 from earmark.core.lanes import LANES, aligned_zeros, load, store_first
 from earmark.core.matrices import multiply
+from earmark.features.backlog import Backlog
 from earmark.features.feature import Node, Stage, numbered
 from earmark.features.framing import whole_tiles
 from earmark.features.front_end import extract
-from earmark.features.mel import KALDI_GAIN, LogMel
+from earmark.features.mel import LogMel
 from earmark.features.scales import cosine_transform
-from earmark.features.short_time_energy import FrameEnergy
-
-_DEFAULTS: dict[str | None, dict[str, Any]] = {
-    None: {"coefficients": 13, "lifter": 0.0, "first": "c0"},
-    "kaldi": {"coefficients": 13, "lifter": 22.0, "first": "energy"},
-    "librosa": {"coefficients": 20, "lifter": 0.0, "first": "c0"},
-}
+from earmark.features.short_time_energy import RawEnergy
+from earmark.features.spectral import BY_PRESET
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,52 +29,53 @@ class MFCC(LogMel):
     coefficient n by 1 + L / 2 sin(pi n / L).
     """
 
-    coefficients: Any = None
-    lifter: Any = None
-    first: Any = None
+    coefficients: int = BY_PRESET
+    lifter: float = BY_PRESET
+    first: str = BY_PRESET
+
+    defaults = LogMel.defaults | {
+        "coefficients": (13, 13, 20),
+        "lifter": (0.0, 22.0, 0.0),
+        "first": ("c0", "energy", "c0"),
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._fill(_DEFAULTS[self.preset])
         check_integer("coefficients", self.coefficients, high=self.mels)
         check_number("lifter", self.lifter, low=0)
         check_choice("first", self.first, ("c0", "energy"))
 
     def sources(self, rate: int) -> tuple[Node, ...]:
         bands = LogMel(**{field.name: getattr(self, field.name) for field in dataclasses.fields(LogMel)})
-        if self.first == "c0":
-            return (bands,)
-        is_kaldi = self.preset == "kaldi"
-        gain = KALDI_GAIN if is_kaldi else 1
-        return bands, FrameEnergy(self.clock(rate), "rectangular", gain, self.floor, remove_mean=is_kaldi)
+        return (
+            (bands,) if self.first == "c0" else (bands, RawEnergy(frames=self.clock(rate), floor=self.floor))
+        )
 
     def columns(self, rate: int) -> list[str]:
         names = numbered("mfcc", self.coefficients)
         return names if self.first == "c0" else ["mfcc_energy", *names[1:]]
 
     def stage(self, rate: int) -> Stage:
-        transform = _transform(self)
+        transform, cepstra, energies = _transform(self), Backlog(self.coefficients), Backlog(1)
 
-        def push(bands: np.ndarray, *energy_and_last: Any) -> np.ndarray:
+        def push(bands: np.ndarray, last: bool) -> np.ndarray:
             rows = np.empty((len(bands), self.coefficients), np.float32)
             _project(bands, transform, rows)
             return rows
 
         def push_with_energy(bands: np.ndarray, energy: np.ndarray, last: bool) -> np.ndarray:
             energies.append(energy)
-            rows = push(bands)
-            if len(rows):
-                rows[:, :1] = np.concatenate(energies)
-                energies.clear()
+            cepstra.append(push(bands, last))
+            rows = cepstra.pop(min(len(cepstra), len(energies)))
+            rows[:, :1] = energies.pop(len(rows))
             return rows
 
-        energies: list[np.ndarray] = []
         return push if self.first == "c0" else push_with_energy
 
 
 def mfcc(samples: Any, rate: int, **options: Any) -> np.ndarray:
     """Float32 (frames, coefficients). The options are those of `MFCC`."""
-    return extract(MFCC(**options), samples, rate)
+    return extract(MFCC, options, samples, rate)
 
 
 @lru_cache(64)

@@ -38,13 +38,13 @@ class Clock(NamedTuple):
         """The first sample of the first frame."""
         if self.alignment == "kaldi":
             return 0
-        return (self.hop // 2 if self.alignment == "cell" else 0) - self.window // 2
+        return self.hop // 2 - self.window // 2 if self.alignment == "cell" else -self.window // 2
 
     def count(self, samples: int) -> int:
         """How many frames a signal of this length has."""
         if self.alignment == "cell" or samples == 0:
             return -(-samples // self.hop)
-        return max(0, 1 + (samples - 2 * self.start - self.window) // self.hop)
+        return max(0, 1 + (samples - (self.window if self.alignment == "kaldi" else 0)) // self.hop)
 
     def times(self, count: int, first: int = 0) -> np.ndarray:
         """The centres of `count` frames, in seconds."""

@@ -3,12 +3,17 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from earmark.features.clock import Clock
+from earmark.features.framing import whole_tiles
 from earmark.io.model_file import Saveable
 
 # Called with the next block of each source, then with whether it is the last. It returns what has become
-# ready, and changes none of its inputs.
+# ready, and changes none of its inputs. If it held its rows to the end, it may then return a generator.
 Stage: TypeAlias = Callable[..., Any]
+
+_BLOCK_VALUES = 2**19
 
 
 class Node:
@@ -21,6 +26,11 @@ class Node:
     def clock(self, rate: int) -> Clock:
         return self.sources(rate)[0].clock(rate)
 
+    def block(self, rate: int) -> int:
+        """The most samples that a stream should handle at once."""
+        clock = self.clock(rate)
+        return 2**62 if self.sources(rate) else block_for(clock.hop, clock.window)
+
     def stage(self, rate: int) -> Stage:
         """A new stage, for one stream. Impossible options are refused here at the latest."""
         raise NotImplementedError
@@ -31,6 +41,15 @@ class Feature(Node, Saveable):
 
     def columns(self, rate: int) -> list[str]:
         raise NotImplementedError
+
+
+def block_for(hop: int, frame_values: int) -> int:
+    """Samples whose frames, of this many values each, stay in the cache from one stage to the next."""
+    return whole_tiles(max(1, _BLOCK_VALUES // max(hop, frame_values))) * hop
+
+
+def per_frequency(name: str, frequencies: np.ndarray) -> list[str]:
+    return [f"{name}_{hertz:.6g}hz" for hertz in frequencies.round(2)]
 
 
 def numbered(name: str, count: int, first: int = 0) -> list[str]:

@@ -17,19 +17,34 @@ _CACHED_POINTS = 256  # a part of this size stays in the first-level cache throu
 
 
 class FFTPlan(NamedTuple):
+    # Rows of: radix, points in a group. A power of two has None, and then that code is never compiled.
+    odd_passes: np.ndarray | None
     passes: np.ndarray  # rows of: first point, end, points in a group, step through `twiddles`
-    twiddles: np.ndarray  # (size, 2): exp(-2 pi i k / size)
+    twiddles: np.ndarray  # exp(-2 pi i k / size), as real and imaginary parts in turn
     places: np.ndarray  # (size / 2 + 1,): the offset at which the passes leave each frequency
+    rows: int  # that a tile must have
 
 
 def fft_size_for(length: int) -> int:
     return max(4, 1 << int(length - 1).bit_length())
 
 
+def odd_factors(number: int) -> list[int]:
+    factors, factor = [], 3
+    number //= number & -number
+    while number > 1:
+        if number % factor:
+            factor += 2
+        else:
+            factors.append(factor)
+            number //= factor
+    return factors
+
+
 @lru_cache(32)
 def plan_fft(size: int) -> FFTPlan:
-    """For real signals whose length is a power of two."""
-    points = size // 2
+    """For real signals of an even length. Powers of two are fastest."""
+    points, odd = size // 2, odd_factors(size)
 
     def passes_of(first: int, length: int) -> list[tuple[int, int, int, int]]:
         if length > _CACHED_POINTS:
@@ -39,13 +54,24 @@ def plan_fft(size: int) -> FFTPlan:
         return [(first, first + length, group, size // group) for group in groups]
 
     remaining, places, group = np.arange(points + 1) % points, np.zeros(points + 1, np.int64), points
+    odd_passes: list[tuple[int, int]] = []
     while group > 1:
         radix = min(4, group)
+        if len(odd_passes) < len(odd):
+            radix = odd[len(odd_passes)]
+            odd_passes.append((radix, group))
         group //= radix
         places += remaining % radix * group * _POINT
         remaining //= radix
-    twiddles = np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64).view(np.float32)
-    return FFTPlan(np.array(passes_of(0, points)), twiddles, places)
+    part = points & -points
+    passes = [row for first in range(0, points, part) for row in passes_of(first, part)]
+    return FFTPlan(
+        np.array(odd_passes) if odd else None,
+        np.array(passes, np.int64).reshape(-1, 4),
+        np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64).view(np.float32),
+        places,
+        size + 2 * max(odd, default=0),
+    )
 
 
 @inline
@@ -56,9 +82,40 @@ def _store_turned(tile: np.ndarray, at: int, real: Any, imaginary: Any, turns: n
 
 
 @subroutine
+def _odd_passes(tile: np.ndarray, passes: np.ndarray | None, twiddles: np.ndarray) -> None:
+    """Small transforms straight from the definition. The rows past the signal hold each one's input."""
+    if passes is None:
+        return
+    size = len(twiddles) // 2
+    spare = size * LANES
+    for index in range(len(passes)):
+        radix, group = passes[index, 0], passes[index, 1]
+        stride, root, step = group // radix * _POINT, size // radix, size // group
+        for origin in range(0, spare, group * _POINT):
+            for k in range(group // radix):
+                at = origin + k * _POINT
+                for n in range(radix):
+                    store(tile, spare + n * _POINT, load(tile, at + n * stride, 2))
+                for output in range(radix):
+                    real, imaginary, turn = load(tile, spare), load(tile, spare + LANES), 0
+                    for n in range(1, radix):
+                        turn += output * root
+                        turn -= size * (turn >= size)
+                        cosine, sine = twiddles[np.uint64(2 * turn)], twiddles[np.uint64(2 * turn + 1)]
+                        real_n, imag_n = (
+                            load(tile, spare + n * _POINT),
+                            load(tile, spare + n * _POINT + LANES),
+                        )
+                        real += real_n * cosine - imag_n * sine
+                        imaginary += real_n * sine + imag_n * cosine
+                    _store_turned(tile, at + output * stride, real, imaginary, twiddles, output * k * step)
+
+
+@subroutine
 def transform(tile: np.ndarray, plan: FFTPlan) -> None:
-    """Transform a tile of `size` rows in place. `mirrored_bins` reads the result."""
-    passes, twiddles, _ = plan
+    """Transform the first `size` rows of a tile in place. `mirrored_bins` reads the result."""
+    passes, twiddles = plan.passes, plan.twiddles
+    _odd_passes(tile, plan.odd_passes, twiddles)
     for index in range(len(passes)):
         first, end, group, step = passes[index, 0], passes[index, 1], passes[index, 2], passes[index, 3]
         if group == 2:
@@ -97,7 +154,7 @@ def transform(tile: np.ndarray, plan: FFTPlan) -> None:
 @inline
 def mirrored_bins(tile: np.ndarray, plan: FFTPlan, k: int) -> tuple[Any, Any, Any, Any]:
     """Twice the real and imaginary parts of bin k, and of bin size / 2 - k, for k up to size / 4."""
-    _, twiddles, places = plan
+    twiddles, places = plan.twiddles, plan.places
     low, high = places[np.uint64(k)], places[np.uint64(len(places) - 1 - k)]
     real_low, imag_low = load(tile, low), load(tile, low + LANES)
     real_high, imag_high = load(tile, high), load(tile, high + LANES)

@@ -8,6 +8,7 @@ from earmark.core.errors import OptionError
 from earmark.core.lanes import LANES
 from earmark.features.clock import Clock
 
+_LONG_BLOCK = 2**17
 _COSINE_TAPERS = {"rectangular": (1.0,), "hann": (0.5, 0.5), "hamming": (0.54, 0.46)}
 
 
@@ -41,6 +42,20 @@ class Framer:
         self._frames += count
         return signal, count
 
+    def pieces(self, samples: np.ndarray, last: bool) -> list[tuple[np.ndarray, int]]:
+        """Like `push`, but of a long block only the two ends are copied."""
+        _, window, hop, _ = self._clock
+        if len(samples) < max(_LONG_BLOCK, 4 * (window + LANES * hop)):
+            return [self.push(samples, last)]
+        head = self.push(samples[:window], False)
+        start = window - len(self._waiting) + self._skip
+        count = (len(samples) - start - window - LANES) // hop // LANES * LANES
+        end = start + count * hop
+        self._waiting, self._skip = self._waiting[:0], 0
+        self._samples += end - window
+        self._frames += count
+        return [head, (samples[start:], count), self.push(samples[end:], last)]
+
 
 def whole_tiles(count: int) -> int:
     """`count`, rounded up to a multiple of `LANES`."""
@@ -50,7 +65,7 @@ def whole_tiles(count: int) -> int:
 @lru_cache(64)
 def taper_weights(taper: str, length: int) -> np.ndarray:
     """The periodic form of a window: Kaldi's "povey", or any that SciPy knows by a name alone."""
-    if taper == "povey":
+    if taper == "povey" and length > 2:
         return np.hanning(length) ** 0.85
     if taper in _COSINE_TAPERS:  # SciPy's signal package takes a second to import
         phases = 2 * np.pi * np.arange(length) / length + np.pi

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from earmark.core.samples import check_rate
 from earmark.features.feature import Feature
-from earmark.features.names import named_features
+from earmark.features.names import named_features, with_options
 from earmark.features.stack import Stack
-from earmark.features.stream import SeparateStream, Stream
+from earmark.features.stream import Graph, SeparateStream, Stream, build_graph
 from earmark.io.model_file import Saveable
 
 
@@ -50,24 +51,33 @@ class FrontEnd(Saveable):
 
     def __call__(self, samples: Any, rate: int | None = None) -> np.ndarray:
         """Float32 (frames, columns) of a whole signal."""
-        return SeparateStream((self.stacked,), self.rate, self._source(rate)).whole(samples)[0]
+        return SeparateStream(build_graph((self.stacked,), self.rate), self._source(rate)).whole(samples)[0]
 
     def stream(self, rate: int | None = None) -> Stream:
         """An object with `push(samples)` and `flush()`, which each return (frames, columns)."""
-        return Stream(self.stacked, self.rate, self._source(rate))
+        return Stream(build_graph((self.stacked,), self.rate), self._source(rate))
 
     def separate(self, samples: Any, rate: int | None = None) -> list[np.ndarray]:
         """One array for each feature, each on its own hop."""
         return self.separate_stream(rate).whole(samples)
 
     def separate_stream(self, rate: int | None = None) -> SeparateStream:
-        return SeparateStream(self.features, self.rate, self._source(rate))
+        return SeparateStream(build_graph(self.features, self.rate), self._source(rate))
 
     def _source(self, rate: int | None) -> int:
         return self.rate if rate is None else check_rate(rate)
 
 
-def extract(feature: Feature, samples: Any, rate: int) -> np.ndarray:
+def extract(kind: type[Feature], options: dict[str, Any], samples: Any, rate: int) -> np.ndarray:
     """One feature of a whole signal."""
-    rate = check_rate(rate)
-    return SeparateStream((feature,), rate, rate).whole(samples)[0]
+    try:
+        graph = _remembered_graph(kind, rate, **options)
+    except TypeError:  # an option such as a list cannot be remembered
+        graph = _remembered_graph.__wrapped__(kind, rate, **options)
+    return SeparateStream(graph, graph.rate).whole(samples)[0]
+
+
+@lru_cache(128, typed=True)
+def _remembered_graph(kind: type[Feature], rate: int, **options: Any) -> Graph:
+    """On a short clip, checking the options would take longer than the work."""
+    return build_graph((with_options(kind, options),), check_rate(rate))

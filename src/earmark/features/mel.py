@@ -6,70 +6,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.core.checks import check_choice, check_integer, check_number
+from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import OptionError
 from earmark.core.jit import kernel
 from earmark.core.lane_math import log
 from earmark.core.lanes import LANES, aligned_zeros, maximum, store
+from earmark.features.backlog import Backlog
 from earmark.features.bands import Bands, band_sum, check_band, pack_bands, scatter_frames, spare_rows
-from earmark.features.clock import Clock
-from earmark.features.feature import Feature, Node, Stage, numbered
+from earmark.features.feature import Stage, numbered
 from earmark.features.framing import whole_tiles
 from earmark.features.front_end import extract
 from earmark.features.scales import SCALES, spaced, triangles
-from earmark.features.spectrum import PowerTiles, Spectrum
+from earmark.features.spectral import BY_PRESET, Spectral
+from earmark.features.spectrum import DECIBELS, KALDI_GAIN, SMALLEST_FLOOR, PowerTiles
 
-KALDI_GAIN = 32768.0**2  # in power: Kaldi reads samples at 16-bit scale
-SMALLEST_FLOOR = 1e-37
 _LIBROSA_RANGE = 80  # decibels below the loudest value of the whole signal
-_DEFAULTS: dict[str | None, dict[str, Any]] = {
-    None: {"mels": 40, "low": 20.0, "floor": 1e-10, "taper": "hann", "preemphasis": 0.0},
-    "kaldi": {"mels": 23, "low": 20.0, "floor": 2.0**-23, "taper": "povey", "preemphasis": 0.97},
-    "librosa": {"mels": 128, "low": 0.0, "floor": 1e-10, "taper": "hann", "preemphasis": 0.0},
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class LogMel(Feature):
-    """ln(max(power, floor)) in `mels` bands from `low` to `high` Hz.
+class LogMel(Spectral):
+    """ln(max(power, floor)) in `mels` bands (40) from `low` (20) to `high` Hz (half the sample rate).
 
-    An option left at None follows the preset. With no preset: 40 bands from 20 Hz to half the rate, a Hann
-    taper of 25 ms every 10 ms, no pre-emphasis, and a floor of 1e-10. The presets "kaldi" and "librosa" also
-    bring those libraries' frame positions, band shapes and units.
+    The other options are those of `Spectral`. The preset "librosa" gives decibels, as `power_to_db` does.
     """
 
-    mels: Any = None
-    window: float | None = None
-    hop: float | None = None
-    low: Any = None
+    mels: int = BY_PRESET
+    low: float = BY_PRESET
     high: float | None = None
-    floor: Any = None
-    taper: Any = None
-    preemphasis: Any = None
-    preset: str | None = None
+    floor: float = BY_PRESET
+
+    defaults = Spectral.defaults | {
+        "mels": (40, 23, 128),
+        "low": (20.0, 20.0, 0.0),
+        "floor": (1e-10, 2.0**-23, 1e-10),
+    }
 
     def __post_init__(self) -> None:
-        if self.preset is not None:
-            check_choice("preset", self.preset, ("kaldi", "librosa"))
-        self._fill(_DEFAULTS[self.preset])
+        super().__post_init__()
         check_integer("mels", self.mels, high=1024)
-        check_number("floor", self.floor, low=SMALLEST_FLOOR)
-
-    def _fill(self, defaults: dict[str, Any]) -> None:
-        for name, value in defaults.items():
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, value)
-
-    def clock(self, rate: int) -> Clock:
-        window, hop = (2048 / rate, 512 / rate) if self.preset == "librosa" else (0.025, 0.01)
-        window, hop = window if self.window is None else self.window, hop if self.hop is None else self.hop
-        return Clock.of(rate, window, hop, self.preset or "cell")
-
-    def sources(self, rate: int) -> tuple[Node, ...]:
-        return (self._spectrum(rate),)
-
-    def _spectrum(self, rate: int) -> Spectrum:
-        return Spectrum(self.clock(rate), self.taper, self.preemphasis, remove_mean=self.preset == "kaldi")
+        check_number("floor", self.floor, low=SMALLEST_FLOOR, high=1e30)
 
     def columns(self, rate: int) -> list[str]:
         return numbered("mel", self.mels)
@@ -78,7 +53,7 @@ class LogMel(Feature):
         """(mels, bins): the weight of each bin's power in each band."""
         high = rate / 2 if self.high is None else self.high
         check_band(self.low, high, rate)
-        frequencies = self._spectrum(rate).frequencies
+        frequencies = self.spectrum(rate).frequencies
         corners = spaced("slaney" if self.preset == "librosa" else "mel", self.low, high, self.mels + 2)
         if self.preset == "kaldi":  # its triangles are straight in mels, not in hertz
             to_mels = SCALES["mel"][0]
@@ -99,25 +74,28 @@ class LogMel(Feature):
             _log_bands(power.tiles, plan, tile, rows)
             return rows
 
-        return _limit_range(push) if self.preset == "librosa" else push
+        return _limit_range(push, self.mels) if self.preset == "librosa" else push
 
 
 def log_mel(samples: Any, rate: int, **options: Any) -> np.ndarray:
     """Float32 (frames, mels). The options are those of `LogMel`."""
-    return extract(LogMel(**options), samples, rate)
+    return extract(LogMel, options, samples, rate)
 
 
-def _limit_range(stage: Stage) -> Stage:
+def _limit_range(stage: Stage, mels: int) -> Stage:
     """librosa's floor follows the loudest value of all, so no row is known before the end."""
-    held: list[np.ndarray] = []
+    held, loudest = Backlog(mels), -np.inf
 
-    def push(power: PowerTiles, last: bool) -> np.ndarray:
-        held.append(stage(power, last))
-        if not last:
-            return held[-1][:0]
-        rows = np.concatenate(held)
-        held.clear()
-        return np.maximum(rows, rows.max(initial=-np.inf) - _LIBROSA_RANGE, out=rows)
+    def push(power: PowerTiles, last: bool) -> Any:
+        nonlocal loudest
+        rows = stage(power, last)
+        loudest = rows.max(initial=loudest)
+        held.append(rows)
+        return (
+            (np.maximum(rows, loudest - _LIBROSA_RANGE, out=rows) for rows in held.drain())
+            if last
+            else rows[:0]
+        )
 
     return push
 
@@ -130,7 +108,7 @@ class _Plan(NamedTuple):
 
 @lru_cache(64)
 def _plan(feature: LogMel, rate: int) -> _Plan:
-    unit = 10 / np.log(10) if feature.preset == "librosa" else 1
+    unit = DECIBELS if feature.preset == "librosa" else 1
     return _Plan(pack_bands(feature.bank(rate)), np.float32(feature.floor), np.float32(unit))
 
 

@@ -11,46 +11,76 @@ from earmark.features.derived import Derived
 from earmark.features.feature import Feature
 from earmark.features.stack import Stack
 
-_OTHER_SPELLINGS = {"fbank": "logmel", "delta": "deltas", "normalized": "normalised", "cmvn": "normalised"}
+_OTHER_SPELLINGS = {
+    "cmvn": "normalised",
+    "delta": "deltas",
+    "fbank": "logmel",
+    "mel": "logmel",
+    "mfccs": "mfcc",
+    "normalise": "normalised",
+    "normalize": "normalised",
+    "normalized": "normalised",
+    "zcr": "zerocrossings",
+}
 
 
 def feature_classes() -> dict[str, Any]:
-    """Every kind of feature by name: ours, and those that the program has defined."""
-    for name in earmark.features.__all__:
-        getattr(earmark.features, name)
+    """Every kind of feature by name: those that the package exports, and those that the program defines."""
+    exported = [getattr(earmark.features, name) for name in earmark.features.__all__]
     found, kinds = Feature.__subclasses__(), {}
     for kind in found:
         found += kind.__subclasses__()
-        if kind not in (Stack, Derived) and not kind.__name__.startswith("_"):
-            kinds[re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", kind.__name__).lower()] = kind
+        is_public = kind in exported or not kind.__module__.startswith("earmark.")
+        if is_public and kind is not Stack and kind.columns is not Feature.columns:
+            kinds[re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()] = kind
     return dict(sorted(kinds.items()))
 
 
-def named_features(features: str | Feature | Sequence[str | Feature], **options: Any) -> tuple[Feature, ...]:
-    """Features from names. Each option goes to every named feature that has it.
+def with_options(kind: Any, options: dict[str, Any]) -> Feature:
+    known = [field.name for field in dataclasses.fields(kind)]
+    if unknown := options.keys() - set(known):
+        raise OptionError(f"{kind.__name__} has no option {min(unknown)}; it has {', '.join(known)}")
+    return kind(**options)
 
-    "deltas" adds the deltas of all that comes before it, and "normalised" replaces all that.
+
+def named_features(
+    features: str | Feature | Sequence[str | Feature], options: dict[str, Any] | None = None
+) -> tuple[Feature, ...]:
+    """Features from names. "deltas" adds the deltas of all that comes before it; "normalised" replaces it.
+
+    An option such as "hop" goes to every feature of the samples that has it; "lpc.order" goes to that one.
     """
     result: list[Any] = []
-    unused = set(options)
+    unused = set(options or ())
     for item in features if isinstance(features, list | tuple) else [features]:
         if not isinstance(item, str):
             result.append(item)
             continue
         for name in filter(None, re.split(r"[\s,;+]+", item)):
             kind = _class_named(name)
-            fields = {field.name for field in dataclasses.fields(kind)}
-            if issubclass(kind, Derived):
-                if not result:
-                    raise OptionError(f"{name} must follow another feature, as in mfcc,{name}")
-                earlier = result[0] if len(result) == 1 else Stack(tuple(result))
-                result = [*result, kind(earlier)] if kind.keeps_source else [kind(earlier)]
+            # An option that names its feature is the later, so it wins.
+            keys = sorted((key for key in options or () if _is_for(key, kind)), key=lambda key: "." in key)
+            chosen = {key.rpartition(".")[2]: (options or {})[key] for key in keys}
+            unused -= set(keys)
+            if not issubclass(kind, Derived):
+                result.append(with_options(kind, chosen))
+            elif result:
+                derived = with_options(
+                    kind, chosen | {"of": result[0] if len(result) == 1 else Stack(tuple(result))}
+                )
+                result = [*result, derived] if kind.keeps_source else [derived]
             else:
-                result.append(kind(**{key: value for key, value in options.items() if key in fields}))
-                unused -= fields
+                raise OptionError(f"{name} must follow another feature, as in mfcc,{name}")
     if unused and result:
-        raise OptionError(f"none of these features has the option {min(unused)}")
+        raise OptionError(f"the option {min(unused)} belongs to none of the chosen features")
     return tuple(result)
+
+
+def _is_for(key: str, kind: Any) -> bool:
+    owner, _, option = key.rpartition(".")
+    if owner:
+        return _class_named(owner) is kind
+    return not issubclass(kind, Derived) and any(field.name == option for field in dataclasses.fields(kind))
 
 
 def _class_named(name: str) -> Any:

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.checks import check_integer, check_number
-from earmark.core.jit import kernel, subroutine
+from earmark.core.checks import check_flag, check_integer, check_number
+from earmark.core.jit import inline, kernel
+from earmark.features.backlog import Backlog
 from earmark.features.derived import Derived, as_frames
 from earmark.features.feature import Stage
 
 _VARIANCE_FLOOR = 1e-10
+# The rows of `moments`. Sums are taken about the first row, so that a large mean does not drown the variance.
+_ORIGIN, _SUM, _SQUARES, _MEAN, _SCALE = range(5)
 
 
 @dataclass(frozen=True)
@@ -29,75 +32,113 @@ class Normalised(Derived):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_flag("variance", self.variance)
         if self.window is not None:
-            check_number("window", self.window, positive=True, high=86_400)
+            check_number("window", self.window, positive=True, high=600)
 
     def columns(self, rate: int) -> list[str]:
         return self.of.columns(rate)
 
     def stage(self, rate: int) -> Stage:
-        reach = None if self.window is None else max(1, round(self.window / self.clock(rate).step) // 2)
-        return _Normaliser(reach, self.variance).push
+        columns = len(self.columns(rate))
+        if self.window is not None:
+            return _sliding(columns, max(1, round(self.window / self.clock(rate).step) // 2), self.variance)
+        moments, held = np.zeros((5, columns)), Backlog(columns)
+
+        def push(rows: np.ndarray, last: bool) -> Any:
+            _count_rows(rows, len(held), moments)
+            held.append(rows)
+            count = len(held)
+            return (
+                (_scaled(rows, count, self.variance, moments) for rows in held.drain()) if last else rows[:0]
+            )
+
+        return push
 
 
 def normalise(frames: Any, *, reach: int | None = None, variance: bool = True) -> np.ndarray:
     """Float32 (frames, columns), normalised over all rows, or over `reach` rows on each side of each."""
+    rows = as_frames(frames)
+    check_flag("variance", variance)
     if reach is not None:
-        check_integer("reach", reach, high=2**40)
-    return _Normaliser(reach, variance).push(as_frames(frames), True)
+        check_integer("reach", reach)
+        return _sliding(rows.shape[1], min(int(reach), len(rows)), variance)(rows, True)
+    moments = np.zeros((5, rows.shape[1]))
+    _count_rows(rows, 0, moments)
+    return _scaled(rows, len(rows), variance, moments)
 
 
-class _Normaliser:
-    def __init__(self, reach: int | None, variance: bool) -> None:
-        self._reach, self._variance = 2**40 if reach is None else int(reach), bool(variance)
-        self._held: list[np.ndarray] = []
-        self._length = self._done = 0
-        self._sums: np.ndarray | None = None
+def _scaled(rows: np.ndarray, count: int, variance: bool, moments: np.ndarray) -> np.ndarray:
+    out = np.empty_like(rows)
+    _scale_rows(rows, count, variance, moments, out)
+    return out
 
-    def push(self, rows: np.ndarray, last: bool) -> np.ndarray:
-        self._held.append(rows)
-        self._length += len(rows)
-        end = self._length if last else self._length - self._reach
-        if end <= self._done:
-            return rows[:0]
-        rows = np.concatenate(self._held) if len(self._held) > 1 else rows
-        if self._sums is None:
-            self._sums = np.zeros((5, rows.shape[1]))
-            self._sums[0] = rows[0]
-        out = np.empty((end - self._done, rows.shape[1]), np.float32)
-        _normalise_rows(rows, self._done, self._reach, self._variance, self._sums, out)
-        self._held = [rows[max(0, end - self._reach - 1) :]]
-        self._length, self._done = len(self._held[0]), min(end, self._reach + 1)
+
+def _sliding(columns: int, reach: int, variance: bool) -> Stage:
+    moments, held, done = np.zeros((5, columns)), np.empty((0, columns), np.float32), 0
+
+    def push(rows: np.ndarray, last: bool) -> np.ndarray:
+        nonlocal held, done
+        held = np.concatenate([held, rows]) if len(held) else rows
+        end = len(held) if last else max(done, len(held) - reach)
+        out = np.empty((end - done, columns), np.float32)
+        if len(out):
+            _slide(held, done, reach, variance, moments, out)
+            held, done = held[max(0, end - reach - 1) :], min(end, reach + 1)
         return out
 
+    return push
 
-@subroutine
-def _count_row(row: np.ndarray, sign: float, sums: np.ndarray) -> None:
+
+@inline
+def _count_row(row: np.ndarray, sign: float, moments: np.ndarray) -> None:
     for column in range(len(row)):
-        deviation = row[column] - sums[0, column]
-        sums[1, column] += sign * deviation
-        sums[2, column] += sign * deviation * deviation
+        deviation = row[column] - moments[_ORIGIN, column]
+        moments[_SUM, column] += sign * deviation
+        moments[_SQUARES, column] += sign * deviation * deviation
+
+
+@inline
+def _settle(count: int, variance: bool, moments: np.ndarray) -> None:
+    for column in range(moments.shape[1]):
+        mean = moments[_SUM, column] * (1 / count)
+        spread = moments[_SQUARES, column] * (1 / count) - mean * mean
+        moments[_MEAN, column] = moments[_ORIGIN, column] + mean
+        moments[_SCALE, column] = 1 / np.sqrt(max(spread, _VARIANCE_FLOOR)) if variance else 1
+
+
+@inline
+def _scale_row(row: np.ndarray, moments: np.ndarray, out: np.ndarray) -> None:
+    for column in range(len(row)):
+        out[column] = (row[column] - moments[_MEAN, column]) * moments[_SCALE, column]
 
 
 @kernel
-def _normalise_rows(
-    rows: np.ndarray, first: int, reach: int, variance: bool, sums: np.ndarray, out: np.ndarray
-) -> None:
-    """`sums` holds an origin, the window's sum and sum of squares about it, then its mean and scale."""
-    if first == 0:
-        for row in range(min(reach, len(rows))):
-            _count_row(rows[row], 1.0, sums)
-    for row in range(first, first + len(out)):
-        enters, leaves = row + reach < len(rows), row > reach
-        if enters:
-            _count_row(rows[row + reach], 1.0, sums)
-        if leaves:
-            _count_row(rows[row - reach - 1], -1.0, sums)
-        if enters or leaves or row == 0:
-            share = 1 / (min(row + reach + 1, len(rows)) - max(row - reach, 0))
-            for column in range(rows.shape[1]):
-                mean = sums[1, column] * share
-                spread = max(sums[2, column] * share - mean * mean, _VARIANCE_FLOOR) if variance else 1.0
-                sums[3, column], sums[4, column] = sums[0, column] + mean, 1 / np.sqrt(spread)
+def _count_rows(rows: np.ndarray, earlier: int, moments: np.ndarray) -> None:
+    if len(rows) and not earlier:
         for column in range(rows.shape[1]):
-            out[row - first, column] = (rows[row, column] - sums[3, column]) * sums[4, column]
+            moments[_ORIGIN, column] = rows[0, column]
+    for row in range(len(rows)):
+        _count_row(rows[row], 1.0, moments)
+
+
+@kernel
+def _scale_rows(rows: np.ndarray, count: int, variance: bool, moments: np.ndarray, out: np.ndarray) -> None:
+    _settle(count, variance, moments)
+    for row in range(len(rows)):
+        _scale_row(rows[row], moments, out[row])
+
+
+@kernel
+def _slide(
+    rows: np.ndarray, first: int, reach: int, variance: bool, moments: np.ndarray, out: np.ndarray
+) -> None:
+    if first == 0:
+        _count_rows(rows[:reach], first, moments)
+    for row in range(first, first + len(out)):
+        if row + reach < len(rows):
+            _count_row(rows[row + reach], 1.0, moments)
+        if row > reach:
+            _count_row(rows[row - reach - 1], -1.0, moments)
+        _settle(min(row + reach + 1, len(rows)) - max(row - reach, 0), variance, moments)
+        _scale_row(rows[row], moments, out[row - first])

@@ -90,7 +90,7 @@ class Texture(Feature):
 
 def texture(samples: Any, rate: int, **options: Any) -> np.ndarray:
     """Float32 (windows, 146). The options are those of `Texture`."""
-    return extract(Texture(**options), samples, rate)
+    return extract(Texture, options, samples, rate)
 
 
 class _Plan(NamedTuple):

@@ -6,13 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.core.checks import check_number
+from earmark.core.checks import check_integer, check_number
+from earmark.core.errors import OptionError
 from earmark.core.jit import kernel, subroutine
 from earmark.core.lanes import LANES, aligned_zeros, load, splat, store, transpose_square
-from earmark.features.clock import Clock
-from earmark.features.feature import Node, Stage
-from earmark.features.fft import FFTPlan, fft_size_for, plan_fft, power_spectrum
+from earmark.features.clock import MAX_FRAME_SAMPLES, Clock
+from earmark.features.feature import Node, Stage, block_for
+from earmark.features.fft import FFTPlan, fft_size_for, odd_factors, plan_fft, power_spectrum
 from earmark.features.framing import Framer, taper_weights, whole_tiles
+
+KALDI_GAIN = 32768.0**2  # in power: Kaldi reads samples at 16-bit scale
+DECIBELS = float(10 / np.log(10))  # in a natural logarithm of power
+POWER_FLOOR = 1e-10
+SMALLEST_FLOOR = 1e-37  # smaller numbers are denormal in float32
+_LARGEST_FACTOR = 500  # the transform's time grows with it
 
 
 class PowerTiles(NamedTuple):
@@ -20,6 +27,9 @@ class PowerTiles(NamedTuple):
 
     tiles: np.ndarray  # (tiles, bins, LANES), with a frame in each lane
     frames: int
+
+    def emptied(self) -> "PowerTiles":
+        return PowerTiles(self.tiles[:0], 0)
 
 
 class Shaping(NamedTuple):
@@ -32,19 +42,26 @@ class Shaping(NamedTuple):
 
 @dataclass(frozen=True)
 class Spectrum(Node):
-    """Gives `PowerTiles`. The transform's size is the window's, rounded up to a power of two."""
+    """Gives `PowerTiles`. `fft_size` defaults to the window, rounded up to a power of two."""
 
     frames: Clock
     taper: str = "hann"
     preemphasis: float = 0.0
     remove_mean: bool = False
+    fft_size: int | None = None
 
     def __post_init__(self) -> None:
         check_number("preemphasis", self.preemphasis, low=0, high=1)
+        if self.fft_size is not None:
+            check_integer("fft_size", self.fft_size, low=max(4, self.frames.window), high=MAX_FRAME_SAMPLES)
+            if self.fft_size % 2 or max(odd_factors(self.fft_size), default=0) > _LARGEST_FACTOR:
+                raise OptionError(
+                    f"fft_size must be even, with no prime factor above {_LARGEST_FACTOR}, not {self.fft_size}"
+                )
 
     @property
     def size(self) -> int:
-        return fft_size_for(self.frames.window)
+        return int(self.fft_size or fft_size_for(self.frames.window))
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -53,9 +70,12 @@ class Spectrum(Node):
     def clock(self, rate: int) -> Clock:
         return self.frames
 
+    def block(self, rate: int) -> int:
+        return block_for(self.frames.hop, self.size)
+
     def stage(self, rate: int) -> Stage:
         framer, plan, shaping = Framer(self.frames), plan_fft(self.size), shaping_of(self)
-        tile = aligned_zeros((whole_tiles(self.size), LANES))
+        tile = aligned_zeros((whole_tiles(plan.rows), LANES))
         power = np.empty((0, self.size // 2 + 1, LANES), np.float32)
 
         def push(samples: np.ndarray, last: bool) -> PowerTiles:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.core.errors import OptionError
+from earmark.features.backlog import Backlog
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Stage
 
@@ -31,16 +32,13 @@ class Stack(Feature):
 
     def stage(self, rate: int) -> Stage:
         repeats = [self._repeats(feature, rate) for feature in self.features]
-        waiting = [np.empty((0, len(feature.columns(rate))), np.float32) for feature in self.features]
+        waiting = [Backlog(len(feature.columns(rate))) for feature in self.features]
 
         def push(*blocks: np.ndarray) -> np.ndarray:
-            for index, times in enumerate(repeats):
-                rows = blocks[index].repeat(times, axis=0) if times > 1 else blocks[index]
-                waiting[index] = np.concatenate([waiting[index], rows]) if len(waiting[index]) else rows
+            for backlog, times, rows in zip(waiting, repeats, blocks, strict=False):
+                backlog.append(rows.repeat(times, axis=0) if times > 1 else rows)
             ready = min(map(len, waiting))
-            stacked = np.concatenate([rows[:ready] for rows in waiting], axis=1)
-            waiting[:] = [rows[ready:] for rows in waiting]
-            return stacked
+            return np.concatenate([backlog.pop(ready) for backlog in waiting], axis=1)
 
         return push
 

@@ -1,29 +1,42 @@
 """Running a graph of stages over samples, a block at a time, so that its tiles stay in the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.core.errors import DataError
-from earmark.core.samples import Downmixer, Resampler, as_columns
+from earmark.core.errors import DataError, OptionError
+from earmark.core.jit import kernel
+from earmark.core.lanes import LANES, load, load_first, mask_bits
+from earmark.core.samples import Downmixer, Resampler, as_columns, check_finite, to_float
+from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Node
-from earmark.features.framing import whole_tiles
 
-_BLOCK_VALUES = 2**18  # the samples in all the frames of one block
 _NO_SAMPLES = np.empty(0, np.float32)
+_LARGEST_SAMPLE = 2.0**32  # the power of much larger ones would overflow
 
 
-class _Graph(NamedTuple):
+class Graph(NamedTuple):
+    rate: int
     nodes: list[tuple[Node, list[int]]]  # each with the places of its inputs; place 0 holds the samples
     outputs: list[int]
+    clocks: list[Clock]
     widths: list[int]
     block: int
 
 
+def build_graph(features: tuple[Feature, ...], rate: int) -> Graph:
+    try:
+        hash(features)
+    except TypeError:
+        raise OptionError(f"an option has a list in place of one value: {features!r}") from None
+    return _build_graph(features, rate)
+
+
 @lru_cache(128)
-def _graph(features: tuple[Feature, ...], rate: int) -> _Graph:
+def _build_graph(features: tuple[Feature, ...], rate: int) -> Graph:
     places: dict[Node, int] = {}
     nodes: list[tuple[Node, list[int]]] = []
 
@@ -34,79 +47,90 @@ def _graph(features: tuple[Feature, ...], rate: int) -> _Graph:
         return places[node]
 
     outputs = [place(feature) for feature in features]
-    clocks = [node.clock(rate) for node, inputs in nodes if inputs == [0]]
-    block = min(whole_tiles(_BLOCK_VALUES // max(clock.window, clock.hop)) * clock.hop for clock in clocks)
-    return _Graph(nodes, outputs, [len(feature.columns(rate)) for feature in features], block)
+    clocks, widths = [each.clock(rate) for each in features], [len(each.columns(rate)) for each in features]
+    return Graph(rate, nodes, outputs, clocks, widths, min(node.block(rate) for node in places))
 
 
 class SeparateStream:
     """Gives a list with one array (frames, columns) for each feature, each on its own clock."""
 
-    def __init__(self, features: tuple[Feature, ...], rate: int, source_rate: int) -> None:
-        self._features, self._rate, self._source_rate = features, rate, source_rate
-        self._graph = _graph(features, rate)
-        self._stages = [(node.stage(rate), inputs) for node, inputs in self._graph.nodes]
-        self._downmixer = Downmixer(source_rate)
-        self._resampler = None if source_rate == rate else Resampler(source_rate, rate)
-        self._ended = False
+    def __init__(self, graph: Graph, source_rate: int) -> None:
+        self._graph, self._source_rate = graph, source_rate
+        self._block = max(1, graph.block * source_rate // graph.rate)
+        self._stages = [(node.stage(graph.rate), inputs) for node, inputs in graph.nodes]
+        self._downmixer: Downmixer | None = None
+        self._resampler = None if source_rate == graph.rate else Resampler(source_rate, graph.rate)
+        self._position, self._ended = 0, False
 
     def push(self, samples: Any) -> list[np.ndarray]:
         """The frames that these samples complete."""
-        return self._joined(samples, last=False)
+        return _joined(self.blocks(samples, last=False))
 
     def flush(self) -> list[np.ndarray]:
         """The remaining frames. It ends the stream."""
-        return self._joined(_NO_SAMPLES, last=True)
+        return _joined(self.blocks(_NO_SAMPLES, last=True))
 
     def whole(self, samples: Any) -> list[np.ndarray]:
         """`push` and `flush` in one, into arrays that are allocated once."""
-        columns = as_columns(samples)
-        if len(columns) <= self._graph.block:
-            return self._joined(columns, last=True)
-        length = -(-len(columns) * self._rate // self._source_rate) + 1
-        results = [
-            np.empty((feature.clock(self._rate).count(length), width), np.float32)
-            for feature, width in zip(self._features, self._graph.widths, strict=True)
-        ]
-        filled = [0] * len(results)
-        for blocks in self._blocks(columns, last=True):
+        columns, graph = as_columns(samples), self._graph
+        if len(columns) <= self._block:
+            return _joined(self._run([self._mono(columns, True)], True))
+        length = -(-len(columns) * graph.rate // self._source_rate) + 1
+        shapes = zip([clock.count(length) for clock in graph.clocks], graph.widths, strict=True)
+        results, filled = [np.empty(shape, np.float32) for shape in shapes], [0] * len(graph.outputs)
+        for blocks in self.blocks(samples, last=True):
             for index, rows in enumerate(blocks):
                 results[index][filled[index] : filled[index] + len(rows)] = rows
                 filled[index] += len(rows)
         return [rows[:count] for rows, count in zip(results, filled, strict=True)]
 
-    def _joined(self, samples: Any, last: bool) -> list[np.ndarray]:
-        parts = list(self._blocks(as_columns(samples), last))
-        return parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
+    def blocks(self, samples: Any, last: bool) -> Iterator[list[np.ndarray]]:
+        """What `push` gives, and then `flush` if these are the `last` samples, in parts of a bounded size."""
+        columns = as_columns(samples)
+        for start in range(0, max(1, len(columns)), self._block):
+            ends = last and start + self._block >= len(columns)
+            yield from self._run([self._mono(columns[start : start + self._block], ends)], ends)
 
-    def _blocks(self, columns: np.ndarray, last: bool) -> Iterator[list[np.ndarray]]:
-        if self._ended:
-            raise DataError("this stream was flushed: start a new one")
-        self._ended = last
-        size = max(1, self._graph.block * self._source_rate // self._rate)
-        for start in range(0, max(1, len(columns)), size):
-            ends = last and start + size >= len(columns)
-            values = [self._mono(columns[start : start + size], ends)]
-            for stage, inputs in self._stages:
-                values.append(stage(*[values[place] for place in inputs], ends))
-            yield [values[place] for place in self._graph.outputs]
+    def _run(self, values: list[Any], last: bool) -> Iterator[list[np.ndarray]]:
+        """Run the stages that have no entry in `values` yet."""
+        for stage, inputs in self._stages[len(values) - 1 :]:
+            result = stage(*[values[place] for place in inputs], last)
+            if isinstance(result, GeneratorType):
+                for rows in result:
+                    yield from self._run([*values, rows], False)
+                    values = [each[:0] if isinstance(each, np.ndarray) else each.emptied() for each in values]
+                result = rows[:0]
+            values.append(result)
+        yield [values[place] for place in self._graph.outputs]
 
     def _mono(self, columns: np.ndarray, last: bool) -> np.ndarray:
-        mono = self._downmixer.push_columns(columns)
-        if last and columns.shape[1] > 1:
-            mono = np.concatenate([mono, self._downmixer.flush()])
+        if self._ended:
+            raise DataError("this stream was flushed: start a new one")
+        if columns.shape[1] > 1:
+            self._downmixer = self._downmixer or Downmixer(self._source_rate, self._position)
+        if self._downmixer:
+            mono = self._downmixer.push_columns(columns) if len(columns) else _NO_SAMPLES
+            mono = np.concatenate([mono, self._downmixer.flush()]) if last else mono
+        else:
+            mono = np.ascontiguousarray(
+                columns[:, 0] if columns.dtype == np.float32 else to_float(columns[:, 0])
+            )
+        if not _are_in_range(mono):
+            check_finite(mono, self._position, self._source_rate)
+            time = (self._position + np.argmax(np.abs(mono) > _LARGEST_SAMPLE)) / self._source_rate
+            raise DataError(f"the sample at {time:.3f} s is far outside the range from -1 to 1")
+        self._position, self._ended = self._position + len(mono), last
         if self._resampler:
             mono = self._resampler.push(mono)
-            if last:
-                mono = np.concatenate([mono, self._resampler.flush()])
+            mono = np.concatenate([mono, self._resampler.flush()]) if last else mono
         return mono
 
 
 class Stream:
     """Gives one array (frames, columns). The rows do not depend on how the samples are cut into pushes."""
 
-    def __init__(self, feature: Feature, rate: int, source_rate: int) -> None:
-        self._stream = SeparateStream((feature,), rate, source_rate)
+    def __init__(self, graph: Graph, source_rate: int) -> None:
+        self._stream = SeparateStream(graph, source_rate)
 
     def push(self, samples: Any) -> np.ndarray:
         """The frames that these samples complete."""
@@ -115,3 +139,24 @@ class Stream:
     def flush(self) -> np.ndarray:
         """The remaining frames. It ends the stream."""
         return self._stream.flush()[0]
+
+    def run(self, blocks: Iterable[Any]) -> Iterator[np.ndarray]:
+        """Push each block of samples, then flush, in constant memory."""
+        for samples in blocks:
+            yield from (rows for (rows,) in self._stream.blocks(samples, last=False))
+        yield from (rows for (rows,) in self._stream.blocks(_NO_SAMPLES, last=True))
+
+
+def _joined(blocks: Iterator[list[np.ndarray]]) -> list[np.ndarray]:
+    parts = list(blocks)
+    return parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
+@kernel
+def _are_in_range(samples: np.ndarray) -> bool:
+    """One pass, several times as fast as NumPy's test for NaN."""
+    whole = len(samples) // (2 * LANES) * (2 * LANES)
+    inside = abs(load_first(samples, whole, len(samples) - whole, 2)) <= _LARGEST_SAMPLE
+    for at in range(0, whole, 2 * LANES):
+        inside &= abs(load(samples, at, 2)) <= _LARGEST_SAMPLE
+    return mask_bits(~inside) == 0

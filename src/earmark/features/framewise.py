@@ -1,0 +1,53 @@
+"""The base of features that look at the samples of one frame at a time."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from earmark.features.bands import spare_rows
+from earmark.features.clock import Clock
+from earmark.features.feature import Feature, Stage
+from earmark.features.framing import Framer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Framewise(Feature):
+    """Frames of `window` seconds, every `hop`. A subclass defines `columns` and `measure`."""
+
+    window: float = 0.025
+    hop: float = 0.01
+
+    def clock(self, rate: int) -> Clock:
+        return Clock.of(rate, self.window, self.hop)
+
+    def measure(self, rate: int) -> Stage:
+        """A function `(signal, rows)` that fills row i from the frame that begins at sample i * hop.
+
+        It is made once and shared by all streams, so it must keep no state.
+        """
+        raise NotImplementedError
+
+    def block(self, rate: int) -> int:
+        clock = self.clock(rate)  # with no tiles to keep in the cache, long blocks save calls
+        return min(2**20, clock.hop * max(1, 2**20 // len(self.columns(rate))))
+
+    def stage(self, rate: int) -> Stage:
+        clock, columns, measure = _prepared(self, rate)
+        framer = Framer(clock)
+
+        def push(samples: np.ndarray, last: bool) -> np.ndarray:
+            pieces = framer.pieces(samples, last)
+            rows, first = spare_rows(sum([count for _, count in pieces]), columns), 0
+            for signal, count in pieces:
+                if count:
+                    measure(signal, rows[first : first + count])
+                first += count
+            return rows
+
+        return push
+
+
+@lru_cache(64)
+def _prepared(feature: Framewise, rate: int) -> tuple[Clock, int, Stage]:
+    return feature.clock(rate), len(feature.columns(rate)), feature.measure(rate)
