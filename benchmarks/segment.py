@@ -51,29 +51,29 @@ def commands(folder, chosen):
 
     def compare(name, ours, peer_name, peer, target, rounds):
         times = in_turns({"ours": ours, "peer": peer}, rounds=rounds, budget=15, warm_up=False)
-        ratio = f"{times['ours'] / times['peer']:.2f}"
+        ratio = f"{times['peer'] / times['ours']:.2f}x"
         table.add(name, duration(times["ours"]), peer_name, duration(times["peer"]), ratio, target)
 
     run(EARMARK, "segment", DEMO)
     for kind in list(KINDS)[:4]:
-        if chosen.wants(name := f"An hour of {kind}"):
+        if chosen.wants(name := f"`earmark segment`, an hour of {kind}"):
             path, headline = sound(folder, kind, 60), "MP3" in kind
             decode = runner(*FFMPEG, "-i", path, "-ac", "1", "-ar", "16000", "-f", "null", "-")
             ours = runner(EARMARK, "segment", path)
             compare(
-                name, ours, "ffmpeg, only decoding", decode, "1.1" if headline else "", 3 if headline else 1
+                name, ours, "ffmpeg, only decoding", decode, "0.91x" if headline else "", 3 if headline else 1
             )
-    if chosen.wants(name := "An hour of 16 kHz mono WAV"):
+    if chosen.wants(name := "`earmark segment`, an hour of 16 kHz mono WAV"):
         path, peer = sound(folder, "16 kHz mono WAV", 60), partial(runner, *PEER, "file", peer_model(folder))
         peer(DEMO)()
-        compare(name, runner(EARMARK, "segment", path), "librosa and scikit-learn", peer(path), "0.5", 2)
-    if chosen.wants(name := "A 10 s clip"):
+        compare(name, runner(EARMARK, "segment", path), "librosa and scikit-learn", peer(path), "2x", 2)
+    if chosen.wants(name := "`earmark segment`, a 10 s clip"):
         path = clip(folder)
         (peer := runner(sys.executable, "-c", LIBROSA_MFCC, path))()
-        compare(name, runner(EARMARK, "segment", path), "librosa, only MFCCs", peer, "0.5", 3)
+        compare(name, runner(EARMARK, "segment", path), "librosa, only MFCCs", peer, "2x", 3)
     if chosen.wants(name := "`earmark --help`"):
         bare = runner(sys.executable, "-c", BARE_TYPER, "--help")
-        compare(name, runner(EARMARK, "--help"), "a bare Typer program", bare, "1.5", 11)
+        compare(name, runner(EARMARK, "--help"), "a bare Typer program", bare, "0.67x", 11)
     table.finish(chosen.record)
 
 
@@ -98,7 +98,7 @@ def functions(folder, chosen):
 
     def compare(name, ours, peer):
         times = in_turns({"ours": ours, "peer": peer}, budget=1.5)
-        table.add(name, *map(duration, times.values()), f"{times['ours'] / times['peer']:.2f}", "1")
+        table.add(name, *map(duration, times.values()), f"{times['peer'] / times['ours']:.2f}x", "1x")
 
     for kind in KINDS:
         if "AAC" not in kind and chosen.wants(name := f"`read_audio`, 1 min of {kind} to 16 kHz"):
