@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/has-earmark
 	$(BIN)/earmark segment examples/demo.ogg
@@ -14,6 +14,9 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-docs
+	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
 .venv/has-earmark: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,80 @@
+"""The parts of the manual that MkDocs fills in as it builds, so that they cannot go out of date."""
+
+import contextlib
+import io
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from earmark.cli.main import COMMANDS, run
+
+DOCS = Path(__file__).resolve().parent
+sys.path.insert(0, str(DOCS.parent))
+
+from benchmarks.ranking import without_timed_rows  # noqa: E402
+
+
+def on_config(config):
+    """Expand the patterns in `nav`."""
+    placed = set()
+
+    def expand(entries):
+        for entry in entries:
+            if isinstance(entry, dict):
+                yield {title: list(expand(patterns)) for title, patterns in entry.items()}
+                continue
+            pages = {page.relative_to(DOCS).as_posix() for page in DOCS.glob(entry)}
+            yield from sorted(pages - placed)
+            placed.update(pages)
+
+    config.nav = list(expand(config.nav))
+
+
+def on_page_markdown(markdown, **_):
+    markdown = re.sub(r"<!-- api: (\S+) -->", lambda found: api_of(found[1]), markdown)
+    markdown = re.sub(r"<!-- commands -->", lambda _: commands(), markdown)
+    markdown = re.sub(
+        r"<!-- areas -->.*?<!-- end -->", lambda _: benchmark_areas(), markdown, flags=re.DOTALL
+    )
+    # An area's page has become a section.
+    return re.sub(
+        r"benchmarks/([\w-]+)\.md(#[\w-]+)?\)",
+        lambda link: f"benchmarks.md{link[2] or '#' + link[1]})",
+        markdown,
+    )
+
+
+def api_of(package_name):
+    """Packages export lazily, which mkdocstrings cannot follow, so it is told where each name is defined."""
+    package, entries = import_module(package_name), []
+    for name in sorted(package.__all__, key=str.lower):
+        value = getattr(package, name)
+        if callable(value):
+            entries.append(f"::: {value.__module__}.{value.__name__}")
+        elif isinstance(value, str | int | float):
+            entries.append(f"### `{name}`\n\n`{value!r}`")
+    return "\n\n".join(entries)
+
+
+def commands():
+    sections = []
+    for name in COMMANDS:
+        with contextlib.redirect_stdout(io.StringIO()) as text:
+            run([name, "--help"])
+        sections.append(f"## earmark {name}\n\n```text\n{text.getvalue()}```")
+    return "\n\n".join(sections)
+
+
+def benchmark_areas():
+    """Each area's page as a section, without the rows that the sorted table shows."""
+    sections = []
+    for page in sorted((DOCS / "benchmarks").glob("*.md")):
+        text = without_timed_rows(page.read_text(encoding="utf-8"))
+        text = re.sub(r"\]\(([\w-]+\.md)", r"](benchmarks/\1", text).replace("](../", "](")
+        # Headings go down a level; code comes first in the pattern, to be passed over.
+        text = re.sub(
+            r"(?ms)^```.*?^```|^(#+) ", lambda found: f"#{found[0]}" if found[1] else found[0], text
+        )
+        sections.append(f'<a id="{page.stem}"></a>\n\n{text}')
+    return "\n\n".join(sections)
