@@ -13,6 +13,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "io.labels": ["read_labels", "write_labels"],
         "recognition.metrics": ["score_segments"],
         "io.audio": ["AudioReader", "read_audio"],
+        "io.feature_files": ["write_features"],
         "io.model_file": ["load_model", "save_model"],
         "recognition.evaluation": ["evaluate"],
         "recognition.training": ["classify", "train"],

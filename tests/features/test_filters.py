@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from earmark.features.interval_histogram import gammatone_sections
 from scipy.signal import gammatone, get_window, sosfilt, unit_impulse
 
 from earmark.features import EIH, FilterBank, eih, filter_bank, fir_band_pass, iir_band_pass
+from earmark.features.interval_histogram import gammatone_sections
 from tests.features.signals import frames_of, noise, syllables, tone
 
 

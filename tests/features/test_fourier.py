@@ -60,8 +60,8 @@ def test_a_bin_is_the_output_of_its_filter():
 
 @pytest.mark.parametrize("method", ["cepstral", "lpc"])
 def test_an_envelope_finds_the_formants(method):
-    curve = envelope(vowel(10000), 10000, method=method, window=0.04)[50]
-    peaks = Envelope(window=0.04).frequencies(10000)[find_peaks(curve, prominence=1)[0]]
+    curve = envelope(vowel(10000), 10000, method=method)[50]
+    peaks = Envelope().frequencies(10000)[find_peaks(curve, prominence=1)[0]]
     np.testing.assert_allclose(peaks[:3], FORMANTS, rtol=0.06)
 
 

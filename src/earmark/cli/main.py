@@ -1,5 +1,6 @@
 """The table of commands, and what they share: exit statuses, and errors as one line."""
 
+import contextlib
 import functools
 import gc
 import os
@@ -25,6 +26,7 @@ COMMANDS = [
     "info",
     "review",
     "cut",
+    "features",
 ]
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -82,7 +84,9 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
         try:
-            with terminal.first_compile_notice():
+            # Given labels, these two run no kernel, and Numba's import would be most of a short job.
+            compiles = not (command.__name__ in ("cut", "review") and options["labels"])
+            with terminal.first_compile_notice() if compiles else contextlib.nullcontext():
                 command(**options)
             sys.stdout.flush()
         except BrokenPipeError:

@@ -56,7 +56,7 @@ class Spectrum(Node):
             check_integer("fft_size", self.fft_size, low=max(4, self.frames.window), high=MAX_FRAME_SAMPLES)
             if self.fft_size % 2 or max(odd_factors(self.fft_size), default=0) > _LARGEST_FACTOR:
                 raise OptionError(
-                    f"fft_size must be even, with no prime factor above {_LARGEST_FACTOR}, not {self.fft_size}"
+                    f"fft_size must be even, with no prime factor above {_LARGEST_FACTOR}, not {self.size}"
                 )
 
     @property
