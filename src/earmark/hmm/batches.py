@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 # Turns what a user passes, and its lengths, into one array of steps and the edges between sequences.
 Reader: TypeAlias = Callable[[Any, Any], tuple[np.ndarray, np.ndarray]]
 
-_BATCH_VALUES = 2**19
+_BATCH_VALUES = 2**20
 
 
 class Batch(NamedTuple):

@@ -8,6 +8,8 @@ from earmark.hmm.topology import BLOCK, Blocks
 
 # Given as `rows`, it means that step t reads row t of the scores.
 EVERY_ROW = np.zeros(0, np.int64)
+# Lanes hold floats. With this added, a float32's low bits are the state, and tracing back converts nothing.
+_POINTER_BIAS = 2**23
 
 
 @kernel
@@ -16,7 +18,7 @@ def advance(
 ) -> None:
     """Take a step for each row of `pointers`, starting at step `first`, and note each state's predecessor.
 
-    `best` is (2 * width,): the survivors' scores, then scratch space. Pointers are floats, as lanes are.
+    `best` is (2 * width,): the survivors' scores, then scratch space.
     """
     bounds, sources, log_weights, _ = blocks
     n_states, width = scores.shape[1], pointers.shape[1]
@@ -31,7 +33,7 @@ def advance(
                 top = maximum(candidate, top)
             state = block * BLOCK
             store(best, new + state, top + load_first(scores, row * n_states + state, n_states - state))
-            store(pointers, step * width + state, convert(pointer, pointers))
+            store(pointers, step * width + state, convert(pointer + _POINTER_BIAS, pointers))
         old, new = new, old
     for state in range(0, width, BLOCK):
         store(best, state, load(best, old + state))
@@ -40,9 +42,10 @@ def advance(
 @kernel
 def trace_back(pointers: np.ndarray, state: int, path: np.ndarray) -> None:
     """Fill `path` so that it ends in `state`. Row t of `pointers` leads from step t to step t - 1."""
+    bits = pointers.view(np.int32)
     for step in range(len(path) - 1, -1, -1):
-        path[step] = state
-        state = int(pointers[step, np.uint64(state)])
+        path[np.uint64(step)] = state
+        state = bits[np.uint64(step), np.uint64(state)] & (_POINTER_BIAS - 1)
 
 
 @kernel
@@ -56,7 +59,7 @@ def trace_survivors(pointers: np.ndarray, states: np.ndarray, earliest: int) -> 
         if agree:
             break
         for survivor in range(len(states)):
-            states[survivor] = pointers[step, np.uint64(states[survivor])]
+            states[survivor] = pointers[step, np.uint64(states[survivor])] - _POINTER_BIAS
         step -= 1
     return step
 

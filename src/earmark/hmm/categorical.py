@@ -49,7 +49,11 @@ class Categorical:
         # Seen as unsigned, a negative symbol is too large as well.
         if steps.view(np.uint64).max() >= len(self._log_table):
             raise DataError(f"symbols must be from 0 to {len(self._log_table) - 1}; n_features declares more")
-        return Scores(self._log_table, steps)
+        return (
+            Scores(self._log_table, steps)
+            if len(steps) > len(self._log_table)
+            else Scores(self._log_table[steps])
+        )
 
     def accumulate(self, steps: np.ndarray, posteriors: np.ndarray) -> np.ndarray:
         emitters, symbols = self.probabilities.shape

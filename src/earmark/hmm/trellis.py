@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from earmark.core.errors import DataError
 from earmark.core.lanes import aligned_zeros
-from earmark.hmm.all_paths import SCRATCH_ROWS, backward_pass, forward_pass
+from earmark.hmm.all_paths import SCRATCH_ROWS, TILE, backward_pass, forward_pass
 from earmark.hmm.best_path import EVERY_ROW, best_paths
 from earmark.hmm.topology import Topology
 from earmark.markov.sequences import edges_of
@@ -53,32 +53,31 @@ def _check(topology: Topology, scores: ArrayLike, lengths: ArrayLike | None) -> 
 
 
 def sum_paths(topology: Topology, scores: Scores, edges: np.ndarray) -> np.ndarray:
-    nothing = np.zeros((0, topology.n_states))
-    return _run_forward(topology, scores, edges, nothing, nothing)
+    return _run_forward(topology, scores, edges, np.zeros((2, 0, topology.n_states)))
 
 
-def _run_forward(
-    topology: Topology, scores: Scores, edges: np.ndarray, predictions: np.ndarray, lattice: np.ndarray
-) -> np.ndarray:
-    log_likelihoods = np.empty(len(edges) - 1)
-    graph = topology.forward_blocks, topology.inflow, topology.log_ends
-    forward_pass(*graph, *scores, edges, _scratch(topology), predictions, lattice, log_likelihoods)
+def _run_forward(topology: Topology, scores: Scores, edges: np.ndarray, lattice: np.ndarray) -> np.ndarray:
+    height = -(-len(scores.table) // 4) * 4 if len(scores.rows) else TILE
+    space = aligned_zeros((SCRATCH_ROWS + height, topology.width), np.float64)
+    work = space[:SCRATCH_ROWS], space[SCRATCH_ROWS:], np.empty(height)
+    graph, log_likelihoods = (
+        (topology.forward_blocks, topology.inflow, topology.log_ends),
+        np.empty(len(edges) - 1),
+    )
+    forward_pass(*graph, *scores, edges, *work, lattice, log_likelihoods)
     return log_likelihoods
 
 
-def _scratch(topology: Topology) -> np.ndarray:
-    return aligned_zeros((SCRATCH_ROWS, topology.width), np.float64)
-
-
 def expect(topology: Topology, scores: Scores, edges: np.ndarray) -> Expectations:
-    predictions, lattice = (np.empty((edges[-1], topology.n_states)) for _ in range(2))
-    log_likelihoods = _run_forward(topology, scores, edges, predictions, lattice)
+    lattice = np.empty((2, edges[-1], topology.n_states))
+    log_likelihoods = _run_forward(topology, scores, edges, lattice)
     require_paths(log_likelihoods)
     blocks = topology.backward_blocks
     products, counts = aligned_zeros(blocks.weights.shape, np.float64), np.zeros(len(blocks.places))
-    scratch = _scratch(topology)
-    backward_pass(blocks, topology.inflow, *scores, edges, scratch, predictions, lattice, products, counts)
-    return Expectations(log_likelihoods, lattice, counts + (products * blocks.weights).take(blocks.places))
+    space = aligned_zeros((SCRATCH_ROWS + 3 * (TILE + 1), topology.width), np.float64)
+    work = space[:SCRATCH_ROWS], space[SCRATCH_ROWS:].reshape(3, -1)
+    backward_pass(blocks, topology.inflow, *scores, edges, *work, lattice, products, counts)
+    return Expectations(log_likelihoods, lattice[1], counts + (products * blocks.weights).take(blocks.places))
 
 
 def find_paths(topology: Topology, scores: Scores, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,97 @@
+"""What keeps the scaled forward and backward passes exact.
+
+Scaling is fast, but it loses a state that falls far behind, and that state may yet win. So a prediction too
+small to trust is summed again in logarithms. If it is too small for a float it is kept as its logarithm,
+which the sign gives away. Every cell is therefore exact, and only those far behind cost more.
+"""
+
+import math
+
+import numpy as np
+
+from earmark.core.jit import inline, subroutine
+from earmark.core.lane_math import exp, log
+from earmark.core.lanes import lane_max, lane_sum, load, load_first, maximum, splat, store, where
+from earmark.hmm.topology import BLOCK, Inflow
+
+# The scaled sums drop terms below about 1e-290, and are then multiplied by at most 1 / LEAST_TOTAL.
+TRUSTED = 1e-200
+LEAST_TOTAL = 1e-60
+LEAST_PLAIN_LOG = -667.0
+NEGLIGIBLE = 1e-100  # a posterior below this is 0, so that later products are not denormal
+
+
+@inline
+def encode(log_value: float) -> float:
+    return math.exp(log_value) if log_value > LEAST_PLAIN_LOG else log_value
+
+
+@subroutine
+def take_logs(
+    predicted: np.ndarray, step: int, scores: np.ndarray, row: int, shift: float, out: np.ndarray
+) -> None:
+    """out = log predicted[step] + scores[row] - shift. Both have a row of `scores.shape[1]` values a step."""
+    n_states = scores.shape[1]
+    for state in range(0, n_states, BLOCK):
+        value = load_first(predicted, step * n_states + state, n_states - state)
+        score = load_first(scores, row * n_states + state, n_states - state)
+        store(out, state, where(value < 0, value, log(value)) + (score - shift))
+
+
+@subroutine
+def normalise_logs(logs: np.ndarray, out: np.ndarray) -> float:
+    """Write the shares that the logarithms stand for, and return the logarithm of their total."""
+    peaks, sums = splat(-np.inf, logs), splat(0, logs)
+    for state in range(0, len(logs), BLOCK):
+        peaks = maximum(peaks, load(logs, state))
+    peak = lane_max(peaks)
+    if peak == -np.inf:
+        return peak
+    for state in range(0, len(logs), BLOCK):
+        share = exp(load(logs, state) - peak)
+        store(out, state, share)
+        sums += share
+    total = lane_sum(sums)
+    for state in range(0, len(logs), BLOCK):
+        store(out, state, load(out, state) * (1 / total))
+    return peak + math.log(total)
+
+
+@inline
+def _log_inflow(inflow: Inflow, log_filtered: np.ndarray, state: int) -> float:
+    peak, total = -np.inf, 1.0
+    for arc in range(np.uint64(inflow.bounds[state]), np.uint64(inflow.bounds[state + 1])):
+        term = log_filtered[np.uint64(inflow.sources[arc])] + inflow.log_weights[arc]
+        # A term 40 below the largest cannot change a float64 sum.
+        if term > peak + 40:
+            peak, total = term, 1.0
+        elif term > peak - 40:
+            total += math.exp(term - peak)
+    return peak if total == 1 else peak + math.log(total)
+
+
+@subroutine
+def repair(inflow: Inflow, log_filtered: np.ndarray, predicted: np.ndarray) -> None:
+    for state in range(len(inflow.bounds) - 1):
+        if predicted[state] < TRUSTED:
+            predicted[state] = encode(_log_inflow(inflow, log_filtered, state))
+
+
+@subroutine
+def share_back(
+    inflow: Inflow,
+    log_filtered: np.ndarray,
+    predicted: np.ndarray,
+    later: np.ndarray,
+    posterior: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Share the posterior of each state with an untrusted prediction among its sources."""
+    for state in range(len(predicted)):
+        if predicted[state] < TRUSTED and later[state] > NEGLIGIBLE:
+            total = _log_inflow(inflow, log_filtered, state)
+            for arc in range(inflow.bounds[state], inflow.bounds[state + 1]):
+                source = inflow.sources[arc]
+                share = later[state] * math.exp(log_filtered[source] + inflow.log_weights[arc] - total)
+                posterior[source] += share
+                counts[inflow.numbers[arc]] += share
