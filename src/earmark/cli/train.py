@@ -67,7 +67,12 @@ def train(
     if any(map(is_fasta, data)):
         from earmark.cli.dna import train_dna_model
 
-        unused: dict[str, object] = {"--add-to": add_to, "--method": method, "--features": features, "--size": size}
+        unused: dict[str, object] = {
+            "--add-to": add_to,
+            "--method": method,
+            "--features": features,
+            "--size": size,
+        }
         unused |= {"--rate": rate, "--priors": priors, "--reject": reject, "--scheduler": scheduler}
         train_dna_model(data, labels, target, unused | {"--no-background": not background, "--plot": plot})
         return

@@ -22,7 +22,9 @@ Background = Annotated[
 Method = Annotated[
     str | None,
     typer.Option(
-        "--method", metavar="NAME", help="gaussian, gmm, vq, hmm, dtw, markov or fusion.  [default: auto]"
+        "--method",
+        metavar="NAME",
+        help="gaussian, kernel, gmm, vq, hmm, dtw, markov or fusion.  [default: auto]",
     ),
 ]
 Features = Annotated[

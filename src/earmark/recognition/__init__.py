@@ -6,6 +6,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "classifier": ["Classifier"],
+        "clip_recognisers": ["GaussianRecogniser", "KernelRecogniser"],
         "detector": ["Detector"],
         "dtw": ["dtw_distance", "dtw_distances"],
         "fusion": ["FitTest", "Member"],
@@ -13,7 +14,6 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "recogniser": ["Recogniser"],
         "recognisers": [
             "DTWRecogniser",
-            "GaussianRecogniser",
             "GMMRecogniser",
             "HMMRecogniser",
             "MarkovRecogniser",

@@ -6,10 +6,10 @@ from typing import Any
 from earmark.core.checks import check_choice, check_integer
 from earmark.core.errors import OptionError
 from earmark.features import FrontEnd
+from earmark.recognition.clip_recognisers import GaussianRecogniser, KernelRecogniser
 from earmark.recognition.fusion import Member
 from earmark.recognition.recognisers import (
     DTWRecogniser,
-    GaussianRecogniser,
     GMMRecogniser,
     HMMRecogniser,
     MarkovRecogniser,
@@ -17,20 +17,31 @@ from earmark.recognition.recognisers import (
 )
 from earmark.recognition.views import FeatureView, SummaryView, View, default_views
 
-_KINDS: dict[str, Any] = {
+_OF_CLIPS: dict[str, Any] = {kind.method: kind for kind in (GaussianRecogniser, KernelRecogniser)}
+_OF_FRAMES: dict[str, Any] = {
     kind.method: kind
-    for kind in (
-        GaussianRecogniser,
-        GMMRecogniser,
-        VQRecogniser,
-        HMMRecogniser,
-        DTWRecogniser,
-        MarkovRecogniser,
-    )
+    for kind in (GMMRecogniser, VQRecogniser, HMMRecogniser, DTWRecogniser, MarkovRecogniser)
 }
-METHODS = ("auto", *_KINDS, "fusion")
-_IN_ORDER = ("hmm", "dtw")  # these follow the order of a clip's frames
-_LONGEST_ORDERED = 2.0  # seconds: longer clips seldom repeat one course, as a word or a call does
+METHODS = ("auto", *_OF_CLIPS, *_OF_FRAMES, "fusion")
+
+# A short clip, such as a word or a call, follows one course in time. A long one seldom does.
+_LONGEST_SHORT_CLIP = 2.0
+_PLAUSIBLE_IF_SHORT = (
+    "dtw on shape",
+    "hmm on shape",
+    "kernel on summary",
+    "vq on shape",
+    "gaussian on summary",
+    "gmm on timbre",
+    "dtw on timbre",
+)
+_PLAUSIBLE_IF_LONG = (
+    "gaussian on summary",
+    "gmm on timbre",
+    "kernel on summary",
+    "gmm on shape",
+    "vq on timbre",
+)
 
 
 def candidates(method: str | Sequence[Member], features: Any, size: int | None, rate: int) -> list[Member]:
@@ -45,8 +56,8 @@ def candidates(method: str | Sequence[Member], features: Any, size: int | None, 
     check_choice("method", method, METHODS)
     if size is not None:
         check_integer("size", size, high=4096)
-        if method in ("auto", "fusion", "gaussian"):
-            raise OptionError("a size needs one of the methods gmm, vq, hmm, dtw or markov")
+        if method not in _OF_FRAMES:
+            raise OptionError(f"a size needs one of the methods {', '.join(_OF_FRAMES)}")
     views: dict[str, View] = default_views(rate)
     if features is not None:
         chosen = FrontEnd(rate, features)
@@ -57,27 +68,25 @@ def candidates(method: str | Sequence[Member], features: Any, size: int | None, 
         )
         views = {name: FeatureView(chosen.stacked)}
     members = []
-    for kind in [method] if method in _KINDS else ["gaussian", "gmm", *_IN_ORDER]:
+    for kind in [*_OF_CLIPS, *_OF_FRAMES] if method in ("auto", "fusion") else [method]:
         for name, view in views.items():
             is_summary = isinstance(view, SummaryView)
-            if features is None and is_summary != (kind == "gaussian"):
+            if features is None and is_summary != (kind in _OF_CLIPS):
                 continue
             recogniser = (
-                GaussianRecogniser(spread=not is_summary) if kind == "gaussian" else _KINDS[kind](size)
+                _OF_CLIPS[kind](spread=not is_summary) if kind in _OF_CLIPS else _OF_FRAMES[kind](size)
             )
             members.append(Member(f"{kind} on {name}", view, recogniser))
     return members
 
 
 def by_promise(members: Sequence[Member], seconds: float, *, keep_all: bool) -> list[Member]:
-    """The members that suit clips of this typical length, the likeliest first."""
-    is_short = seconds <= _LONGEST_ORDERED
-    kinds = ("hmm", "dtw", "gaussian", "gmm") if is_short else ("gaussian", "gmm", "hmm", "dtw")
-
-    def rank(member: Member) -> tuple[bool, int]:
-        method = member.recogniser.method
-        is_second_view = member.name.endswith("on timbre" if is_short else "on shape")
-        return is_second_view, kinds.index(method) if method in kinds else 0
-
-    suits = [each for each in members if keep_all or is_short or each.recogniser.method not in _IN_ORDER]
-    return sorted(suits, key=rank)
+    """The members that suit clips of this typical length, the likeliest first; then the rest, if all are kept."""
+    names = _PLAUSIBLE_IF_SHORT if seconds <= _LONGEST_SHORT_CLIP else _PLAUSIBLE_IF_LONG
+    if all(type(member.view) is FeatureView for member in members):  # one view, so only the method counts
+        ranks = {each: [name.split()[0] == each.recogniser.method for name in names] for each in members}
+    else:
+        ranks = {each: [name == each.name for name in names] for each in members}
+    return sorted(
+        (each for each in members if keep_all or any(ranks[each])), key=ranks.__getitem__, reverse=True
+    )

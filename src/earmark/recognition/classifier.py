@@ -23,7 +23,8 @@ from earmark.recognition.candidates import by_promise, candidates
 from earmark.recognition.corpus import Corpus, Progress, choose_rate, extract_corpus
 from earmark.recognition.detector_training import train_segmenter
 from earmark.recognition.fusion import FitTest, Member
-from earmark.recognition.holdback import can_be_scored, independent_units
+from earmark.recognition.holdback import can_be_scored, deal_splits, independent_units
+from earmark.recognition.patterns import Patterns
 from earmark.recognition.segmenter import Segmenter
 from earmark.recognition.selection import Estimate, Trial, fitted, select
 from earmark.recognition.sounds import Sound, as_sounds, by_recording, cut_pieces, no_sound
@@ -38,8 +39,8 @@ class Classifier(Estimator, Saveable):
     """Learns classes from examples: paths, `Example`s, arrays of samples at `rate`, or (samples, rate).
 
     - `method`: "auto" tries the plausible recognisers and fuses those that help, as judged on held-back
-      recordings or groups. "fusion" tries them all; "gaussian", "gmm", "vq", "hmm", "dtw" or "markov" picks
-      one. A list of `Member`s is fused as given.
+      recordings or groups. "fusion" tries them all; "gaussian", "kernel", "gmm", "vq", "hmm", "dtw" or
+      "markov" picks one. A list of `Member`s is fused as given.
     - `features`: what a `FrontEnd` takes, such as "mfcc,deltas", in place of the default views.
     - `size`: the method's components, codewords, states, references or symbols.
     - `rate`: the rate of analysis; by default that of most recordings, up to 32 kHz unless it is above 96.
@@ -109,7 +110,7 @@ class Classifier(Estimator, Saveable):
         class_priors(self.priors, counts)
         sounds = [clip.sound for clip in corpus.clips]
         units = independent_units(sounds, groups)
-        if not can_be_scored(units if units.max() < 100 else units % 100, corpus.labels).any():
+        if not can_be_scored(deal_splits(units, corpus.labels, 0), corpus.labels).any():
             units = independent_units(
                 sounds
             )  # groups that are the classes, as speakers may be, hold nothing back
@@ -157,7 +158,7 @@ class Classifier(Estimator, Saveable):
         counts = np.bincount(counts, minlength=len(classes))
         counts[old] += self.counts_
         if self.fit_test_:
-            typical = np.full(len(classes), np.median(self.fit_test_.typical))
+            typical = np.tile(np.median(self.fit_test_.typical, axis=0), (len(classes), 1))
             typical[old] = self.fit_test_.typical
             self.fit_test_ = replace(self.fit_test_, typical=typical)
         self.classes_, self.counts_, self.members_, self.estimate_ = classes, counts, members, None
@@ -170,16 +171,17 @@ class Classifier(Estimator, Saveable):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """(sounds, classes): calibrated log-likelihoods, up to a constant."""
+        return self._scores(X).sum(axis=2)
+
+    def _scores(self, X: Any) -> np.ndarray:
         self._require_fitted()
         sounds = as_sounds(X, self.rate)
         recordings = by_recording(sounds)
-        batches = [
-            recordings[at : at + _RECORDINGS_PER_TASK]
-            for at in range(0, len(recordings), _RECORDINGS_PER_TASK)
-        ]
+        firsts = range(0, len(recordings), _RECORDINGS_PER_TASK)
+        batches = [recordings[at : at + _RECORDINGS_PER_TASK] for at in firsts]
         tasks = [[[sounds[index] for index in part] for part in batch] for batch in batches]
-        scores = np.empty((len(sounds), len(self.classes_)))
-        score = partial(fused_scores, self.members_, self.rate_)
+        scores = np.empty((len(sounds), len(self.classes_), len(self.members_)))
+        score = partial(member_scores, self.members_, self.rate_)
         for batch, (found, _) in zip(batches, ordered_map(score, tasks, self.n_jobs), strict=True):
             scores[np.concatenate(batch)] = found
         return scores
@@ -194,11 +196,12 @@ class Classifier(Estimator, Saveable):
         """The Bayes decision's posteriors, from the scores of `decision_function`."""
         return posteriors(scores, class_priors(self.priors, self.counts_))
 
-    def p_values(self, scores: np.ndarray) -> np.ndarray:
-        """For each row of scores, the share of held-back examples that fitted their best class worse."""
-        return self.require_fit_test().p_values(scores)
+    def p_values(self, X: Any) -> np.ndarray:
+        """For each sound, the share of held-back examples that fitted their class worse than it fits its best."""
+        return self.require_fit_test().p_values(self._scores(X))
 
     def require_fit_test(self) -> FitTest:
+        self._require_fitted()
         if self.fit_test_ is None:
             raise ModelError(
                 "to reject, a model needs more recordings of each class, so that some can be held back"
@@ -209,11 +212,13 @@ class Classifier(Estimator, Saveable):
         return self.probabilities(self.decision_function(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        scores = self.decision_function(X)
-        labels = self.classes_[self.probabilities(scores).argmax(axis=1)]
+        scores = self._scores(X)
+        labels = self.classes_[self.probabilities(scores.sum(axis=2)).argmax(axis=1)]
         if not self.reject:
             return labels
-        return np.where(self.p_values(scores) < REJECTED_SHARE, UNKNOWN, labels.astype(object))
+        return np.where(
+            self.require_fit_test().p_values(scores) < REJECTED_SHARE, UNKNOWN, labels.astype(object)
+        )
 
     def score(self, X: Any, y: Any) -> float:
         """The accuracy."""
@@ -234,7 +239,10 @@ class Classifier(Estimator, Saveable):
             or not all(isinstance(trial, Trial) for trial in self.trials_)
             or not all(part is None or isinstance(part, kind) for part, kind in optional)
             or not isinstance(self.segmenter_, Segmenter)
-            or (self.fit_test_ and len(self.fit_test_.typical) != len(self.classes_))
+            or (
+                self.fit_test_
+                and self.fit_test_.typical.shape != (len(self.classes_), len(self.members_) + 1)
+            )
         ):
             raise ModelError("its parts do not agree on the classes")
 
@@ -252,28 +260,26 @@ def _require_two_classes(labels: np.ndarray) -> None:
         raise DataError(f"training needs at least two classes, and there is only {labels[0].item()!r}")
 
 
-def fused_scores(
+def member_scores(
     members: tuple[Member, ...], rate: int, recordings: list[list[Sound]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of each sound of each recording, averaged over its pieces, and its seconds."""
+    """Weighted scores (sounds, classes, members), averaged over each sound's pieces, and each sound's seconds."""
     views = list(dict.fromkeys(member.view for member in members))
     sounds = [sound for recording in recordings for sound in recording]
+    firsts = itertools.accumulate(map(len, recordings), initial=0)
     pieces = (
         (first + number, len(piece) / rate, describe(piece, rate, views))
-        for first, recording in zip(
-            itertools.accumulate(map(len, recordings), initial=0), recordings, strict=False
-        )
+        for first, recording in zip(firsts, recordings, strict=False)
         for number, piece in cut_pieces(recording, rate)
     )
-    totals, seconds = np.zeros((len(sounds), len(members[0].recogniser.classes_))), np.zeros(len(sounds))
+    totals = np.zeros((len(sounds), len(members[0].recogniser.classes_), len(members)))
+    seconds = np.zeros(len(sounds))
     while batch := list(itertools.islice(pieces, _PIECES_AT_ONCE)):
         owners, lengths, described = map(list, zip(*batch, strict=True))
-        scores = sum(
-            member.weight * member.recogniser.decision_function([each[place] for each in described])
-            for member, place in ((member, views.index(member.view)) for member in members)
-        )
+        patterns = dict(zip(views, map(Patterns.of, zip(*described, strict=True)), strict=True))
+        scores = [each.weight * each.recogniser.decision_function(patterns[each.view]) for each in members]
         np.add.at(seconds, owners, lengths)
-        np.add.at(totals, owners, scores * np.array(lengths)[:, None])
+        np.add.at(totals, owners, np.stack(scores, axis=2) * np.reshape(lengths, (-1, 1, 1)))
     if not seconds.all():
         raise no_sound(sounds[int(seconds.argmin())])
-    return totals / seconds[:, None], seconds
+    return totals / seconds[:, None, None], seconds

@@ -35,10 +35,10 @@ class Member(Saveable):
 
 
 def fit_weights(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The weights (members,), none negative, whose sum of `scores` (n, classes, members) best predicts `truth`.
+    """The weights, none negative, whose sum of `scores` (n, classes, members) best predicts `truth`.
 
-    This is logistic regression in which every class counts alike. With one member, it is temperature
-    scaling. A class that could not be scored is NaN.
+    This is logistic regression in which every class counts alike; with one member, it is temperature scaling.
+    A class that could not be scored is NaN.
     """
     from scipy.optimize import minimize
 
@@ -85,49 +85,51 @@ def fit_sparse_weights(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
 class FitTest(Saveable):
     """Tests the hypothesis that a sound belongs to its best class, against held-back sounds that did.
 
-    The statistic adds how well the class fits, beside its `typical` fused score (classes,), and how far it
-    leads the others, each in units of its spread. `quantiles` are its own on the held-back sounds.
+    The evidence is each member's score for that class, and the class's lead over the next. `typical`
+    (classes, members + 1) has their medians, and `spreads` how far they fell short of those. `quantiles` are
+    those of the statistic on the held-back sounds. Scores are (sounds, classes, members), already weighted.
     """
 
     typical: np.ndarray
-    fit_spread: float
-    lead_spread: float
+    spreads: np.ndarray
     quantiles: np.ndarray
 
     def __post_init__(self) -> None:
-        check_array("typical", self.typical, (None,))
+        check_array("typical", self.typical, (None, None))
+        check_array("spreads", self.spreads, self.typical.shape[1:])
         check_array("quantiles", self.quantiles, (None,))
-        check_number("fit_spread", self.fit_spread, positive=True)
-        check_number("lead_spread", self.lead_spread, positive=True)
+        if (self.spreads <= 0).any():
+            raise DataError("spreads must be above 0")
 
     @classmethod
-    def of(cls, fused: np.ndarray) -> "FitTest":
-        """From the fused scores (n, classes) of held-back sounds."""
-        best, fits, leads = _best_fit_and_lead(fused)
-        overall = np.median(fits)
-        typical = np.array([np.median([overall, *fits[best == index]]) for index in range(fused.shape[1])])
-        spreads = (
-            float(np.mean(np.abs(each))) + 1e-6 for each in (fits - typical[best], leads - np.median(leads))
+    def of(cls, scores: np.ndarray, truth: np.ndarray) -> "FitTest":
+        """Only sounds that were classified rightly set the standard: to reject the others loses nothing."""
+        best, evidence = _evidence(scores)
+        kept = (best == truth) | (best != truth).all()
+        best, evidence = best[kept], evidence[kept]
+        overall = np.median(evidence, axis=0)
+        typical = np.array(
+            [np.median([overall, *evidence[best == n]], axis=0) for n in range(scores.shape[1])]
         )
-        statistics = cls(typical, *spreads, np.zeros(1)).statistics(fused)  # type: ignore[call-arg, arg-type]
-        spreads = (
-            float(np.mean(np.abs(each))) + 1e-6 for each in (fits - typical[best], leads - np.median(leads))
-        )
-        return cls(typical, *spreads, np.quantile(statistics, np.linspace(0, 1, min(len(fits), _QUANTILES))))
+        typical[:, -1] = overall[-1]
+        spreads = np.sqrt(np.square(np.minimum(evidence - typical[best], 0)).mean(axis=0)) + 1e-6
+        statistics = _statistic((evidence - typical[best]) / spreads)
+        return cls(typical, spreads, np.quantile(statistics, np.linspace(0, 1, min(len(best), _QUANTILES))))
 
-    def statistics(self, fused: np.ndarray) -> np.ndarray:
-        best, fits, leads = _best_fit_and_lead(fused)
-        return (fits - self.typical[best]) / self.fit_spread + LEAD * leads / self.lead_spread
-
-    def p_values(self, fused: np.ndarray) -> np.ndarray:
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
         """The share of held-back sounds that fitted worse than each of these."""
-        return np.searchsorted(self.quantiles, self.statistics(fused)) / len(self.quantiles)
+        best, evidence = _evidence(scores)
+        statistics = _statistic((evidence - self.typical[best]) / self.spreads)
+        return np.searchsorted(self.quantiles, statistics) / len(self.quantiles)
 
 
-LEAD = 1
+def _evidence(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    fused = np.nan_to_num(scores.sum(axis=2), nan=-np.inf)
+    best, (second, first) = fused.argmax(axis=1), np.sort(fused, axis=1)[:, -2:].T
+    return best, np.column_stack([scores[np.arange(len(best)), best], first - second])
 
 
-def _best_fit_and_lead(fused: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    scores = np.nan_to_num(fused, nan=-np.inf)
-    second, first = np.sort(scores, axis=1)[:, -2:].T
-    return scores.argmax(axis=1), first, first - second
+def _statistic(deviations: np.ndarray) -> np.ndarray:
+    # A sound far from every class can lead by much, so good evidence makes up for only a little bad.
+    capped = np.minimum(deviations, 1)
+    return capped[:, :-1].mean(axis=1) + capped[:, -1]

@@ -120,3 +120,9 @@ class Recogniser(Estimator, Saveable):
         has_each_class = np.array_equal(np.unique(self.owners_), np.arange(len(self.classes_)))
         if not has_each_class or (self.scale_ <= 0).any() or (self.counts_ < 1).any():
             raise DataError("a recogniser needs a model for each class, and positive scales and counts")
+
+    def _check_sources(self, sources: np.ndarray, count: int) -> None:
+        """For recognisers that keep examples, each of which belongs to one model."""
+        check_array("sources_", sources, (count,), kinds="i")
+        if not np.array_equal(np.unique(sources), np.arange(len(self.owners_))):
+            raise DataError("each model needs some of the kept examples, and each of those a model")

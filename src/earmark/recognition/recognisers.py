@@ -1,4 +1,4 @@
-"""Recognisers: a class is a Gaussian, a mixture, a codebook, an HMM, some patterns or a Markov chain."""
+"""Recognisers of frames: a class is a mixture, a codebook, an HMM, some patterns or a Markov chain."""
 
 import math
 from typing import Any
@@ -7,11 +7,9 @@ import numpy as np
 
 from earmark import gmm, hmm, markov, vq
 from earmark.core.checks import check_choice, check_integer
-from earmark.core.errors import DataError
 from earmark.recognition.dtw import dtw_distances
 from earmark.recognition.patterns import Patterns, evenly
 from earmark.recognition.recogniser import Recogniser
-from earmark.recognition.shared_gaussians import SharedGaussians
 
 _MOST_FRAMES = 20_000  # that train one model; more add time and no accuracy
 _FRAMES_AT_ONCE = 2**22  # times the models: bounds the table of scores
@@ -34,43 +32,6 @@ def _size(name: str, given: int | None, usual: float, low: int, high: int) -> in
     return given or int(np.clip(usual, low, high))
 
 
-class GaussianRecogniser(Recogniser):
-    """One Gaussian a class, with a shared and shrunk covariance, over each sequence's statistics.
-
-    They are the mean of each column and, with `spread`, the logarithm of its standard deviation.
-    """
-
-    method, usual_weight = "gaussian", 0.1
-    gaussians_: SharedGaussians
-
-    def __init__(self, *, shrinkage: float = 0.4, spread: bool = True, priors: Any = "equal") -> None:
-        self.shrinkage, self.spread, self.priors = shrinkage, spread, priors
-
-    def _statistics(self, patterns: Patterns) -> np.ndarray:
-        means = patterns.means(patterns.frames)
-        if not self.spread:
-            return means
-        variances = np.abs(patterns.means(np.square(patterns.frames)) - np.square(means))
-        return np.hstack([means, np.log(variances + 1e-3)])
-
-    def _learn(self, patterns: Patterns, members: list[np.ndarray]) -> None:
-        groups = np.repeat(np.arange(len(members)), list(map(len, members)))
-        new = SharedGaussians.of(self._statistics(patterns)[np.concatenate(members)], groups, self.shrinkage)
-        self.gaussians_ = self.gaussians_.joined(new) if len(self.owners_) else new
-
-    def partial_fit(self, X: Any, y: Any) -> "GaussianRecogniser":
-        super().partial_fit(X, y)
-        self.gaussians_, self.counts_ = self.gaussians_.merged(self.owners_), self._class_counts.astype(int)
-        self.owners_ = np.arange(len(self.classes_))
-        return self
-
-    def _model_scores(self, patterns: Patterns) -> np.ndarray:
-        return self.gaussians_.log_likelihoods(self._statistics(patterns))
-
-    def work(self, frames: float, length: float, classes: int, scored: float) -> float:
-        return (frames + scored) * (30 + (1000 + classes) / length)
-
-
 class GMMRecogniser(Recogniser):
     """A diagonal mixture a class, adapted from one mixture of all classes, so that a few frames suffice.
 
@@ -85,7 +46,7 @@ class GMMRecogniser(Recogniser):
         self,
         n_components: int | None = None,
         *,
-        relevance: float = 16.0,
+        relevance: float = 8.0,
         priors: Any = "equal",
         random_state: Any = 0,
     ) -> None:
@@ -108,9 +69,7 @@ class GMMRecogniser(Recogniser):
         for own in members:
             frames = _sample(patterns.take(own).frames)
             mixtures.append(
-                gmm.adapt(
-                    self.common_, frames, relevance=self.relevance, learn=LEARN, steps=STEPS, n_jobs=1
-                ).model
+                gmm.adapt(self.common_, frames, relevance=self.relevance, learn="wm", steps=3, n_jobs=1).model
             )
         self.mixtures_ = gmm.Mixture.stack(mixtures)
 
@@ -125,13 +84,10 @@ class GMMRecogniser(Recogniser):
         return self._components(frames) * (learning + 2 * scored * classes)
 
 
-LEARN, STEPS = "wm", 3
-
-
 class VQRecogniser(Recogniser):
     """A codebook a class. The least distortion wins."""
 
-    method, usual_weight = "vq", 30.0
+    method, usual_weight = "vq", 50.0
     codebooks_: list[Any]
 
     def __init__(
@@ -166,7 +122,7 @@ class HMMRecogniser(Recogniser):
     No variance is below `variance_floor` times that of its column within the class.
     """
 
-    method, usual_weight = "hmm", 1.5
+    method, usual_weight = "hmm", 1.0
     codebook_: Any
     n_states_: int
     hmms_: list[Any]
@@ -178,7 +134,7 @@ class HMMRecogniser(Recogniser):
         topology: str = "left-to-right",
         n_mix: int = 1,
         n_symbols: int | None = None,
-        variance_floor: float = 0.3,
+        variance_floor: float = 0.5,
         priors: Any = "equal",
         random_state: Any = 0,
     ) -> None:
@@ -199,19 +155,22 @@ class HMMRecogniser(Recogniser):
         return self.codebook_.encode(patterns.frames) if self.codebook_ else patterns.frames, patterns.lengths
 
     def _learn(self, patterns: Patterns, members: list[np.ndarray]) -> None:
-        ends = [-1] if self.topology == "left-to-right" else None
-        options = {"topology": self.topology, "end_states": ends, "transmat_prior": 2.0, "n_iter": 6}
-        options |= {"random_state": self.random_state, "n_jobs": 1}
         for own in members:
-            if self.codebook_:
-                symbols = len(self.codebook_.codewords)
-                model = hmm.CategoricalHMM(
-                    self.n_states_, n_features=symbols, emissionprob_prior=1.1, **options
-                )
-            else:
-                model = hmm.GMMHMM(self.n_states_, self.n_mix, variance_floor=self.variance_floor, **options)
             most = max(1, int(_MOST_FRAMES / patterns.lengths[own].mean()))
-            self.hmms_.append(model.fit(*self._steps(patterns.take(own[evenly(len(own), most)]))))
+            self.hmms_.append(self._new_hmm().fit(*self._steps(patterns.take(own[evenly(len(own), most)]))))
+
+    def _new_hmm(self) -> Any:
+        ends = [-1] if self.topology == "left-to-right" else None
+        options = {"topology": self.topology, "end_states": ends, "transmat_prior": 2.0, "n_iter": 3}
+        options |= {"random_state": self.random_state, "n_jobs": 1}
+        if self.codebook_:
+            symbols = len(self.codebook_.codewords)
+            return hmm.CategoricalHMM(self.n_states_, n_features=symbols, emissionprob_prior=1.1, **options)
+        options["variance_floor"] = self.variance_floor
+        if self.n_mix != 1:
+            return hmm.GMMHMM(self.n_states_, self.n_mix, **options)
+        # Thirty frames' worth of a usual variance keeps a state that saw few voices from refusing others.
+        return hmm.GaussianHMM(self.n_states_, covars_prior=30 * 0.6, covars_weight=31, **options)
 
     def _model_scores(self, patterns: Patterns) -> np.ndarray:
         steps, lengths = self._steps(patterns)
@@ -230,7 +189,7 @@ class DTWRecogniser(Recogniser):
     class. Only every `stride`-th frame is compared. `metric` and `band` are those of `dtw_distances`.
     """
 
-    method, usual_weight = "dtw", 20.0
+    method, usual_weight = "dtw", 30.0
     references_: Patterns
     sources_: np.ndarray  # the model that each reference belongs to
 
@@ -281,17 +240,14 @@ class DTWRecogniser(Recogniser):
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        if self.__sklearn_is_fitted__() and (
-            self.sources_.shape != (len(self.references_),)
-            or not np.array_equal(np.unique(self.sources_), np.arange(len(self.owners_)))
-        ):
-            raise DataError("each reference pattern must belong to one model")
+        if self.__sklearn_is_fitted__():
+            self._check_sources(self.sources_, len(self.references_))
 
 
 class MarkovRecogniser(Recogniser):
     """A Markov chain a class, over the symbols of one codebook."""
 
-    method, usual_weight = "markov", 10.0
+    method, usual_weight = "markov", 6.0
     codebook_: Any
     chains_: list[Any]
 

@@ -100,7 +100,7 @@ def select(
         ),
         tuple(Trial(each.name, accuracies.get(each)) for each in candidates),
         Estimate(float(correct.mean()), *accuracy_interval(correct, units[scored]), len(correct)),
-        FitTest.of(scores @ weights),
+        FitTest.of((scores * weights)[..., weights > 0], truth),
     )
 
 

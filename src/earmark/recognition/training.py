@@ -14,7 +14,7 @@ from earmark.io.datasets import BACKGROUND, Dataset, Example, load_dataset
 from earmark.io.datasets.loading import Paths
 from earmark.io.model_file import load_model
 from earmark.recognition.builtin import builtin_model
-from earmark.recognition.classifier import REJECTED_SHARE, UNKNOWN, Classifier, fused_scores
+from earmark.recognition.classifier import REJECTED_SHARE, UNKNOWN, Classifier, member_scores
 from earmark.recognition.corpus import Progress
 from earmark.recognition.segmenter import Segmenter
 from earmark.recognition.sounds import Sound, as_sounds, cut_pieces, no_sound
@@ -108,11 +108,13 @@ def rank_labels(
     """Every label, the likeliest first, and the seconds of the sound."""
     if isinstance(model, Segmenter):
         return _longest_labels(model, sound)
-    scores, seconds = fused_scores(model.members_, model.rate_, [[sound]])
-    chances = model.probabilities(scores)[0]
+    scores, seconds = member_scores(model.members_, model.rate_, [[sound]])
+    chances = model.probabilities(scores.sum(axis=2))[0]
     order = np.argsort(-chances, kind="stable")
     answers = list(map(Answer, model.classes_[order].tolist(), chances[order].tolist()))
-    if (reject or model.reject) and (p_value := float(model.p_values(scores)[0])) < REJECTED_SHARE:
+    if (reject or model.reject) and (
+        p_value := float(model.require_fit_test().p_values(scores)[0])
+    ) < REJECTED_SHARE:
         answers.insert(0, Answer(UNKNOWN, 1 - p_value))
     return answers, float(seconds[0])
 
