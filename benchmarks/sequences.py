@@ -1,0 +1,292 @@
+"""HMMs against hmmlearn, Markov chains against NumPy, and the DNA commands. All on one core."""
+
+import logging
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from hmmlearn import _hmmc
+from hmmlearn import hmm as theirs
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import DATA, EARMARK, Table, duration, in_turns, options, peak_megabytes
+from earmark import hmm, markov, read_labels
+from earmark.io.fasta import read_fasta
+from earmark.recognition import train_dna
+
+PAGE = "benchmarks/sequences.md"
+COLUMNS = ["Work", "Earmark", "Baseline", "Ratio", "Target"]
+FIT_STEPS = 3
+FASTA, BED = DATA / "dna" / "chr21_part.fa.gz", DATA / "dna" / "chr21_part.bed"
+
+
+def parameters(kind, states, covariance_type, in_order, width):
+    rng = np.random.default_rng(0)
+    transitions = 0.8 * np.eye(states) + 0.2 * rng.dirichlet(np.ones(states), states)
+    start = np.full(states, 1 / states)
+    if in_order:
+        transitions, start = 0.9 * np.eye(states) + 0.1 * np.eye(states, k=1), np.eye(states)[0]
+    values = {"startprob_": start, "transmat_": transitions / transitions.sum(axis=1, keepdims=True)}
+    if kind == "CategoricalHMM":
+        return values | {"emissionprob_": rng.dirichlet(np.ones(16), states)}
+    shape = (states, 4) if kind == "GMMHMM" else (states,)
+    variances = rng.uniform(0.5, 2, (*shape, width))
+    values["means_"] = 0.5 * rng.normal(size=(*shape, width))
+    values["covars_"] = variances[..., None] * np.eye(width) if covariance_type == "full" else variances
+    return values | ({"weights_": np.full(shape, 0.25)} if kind == "GMMHMM" else {})
+
+
+class Case:
+    """One model in both libraries, and data drawn from it."""
+
+    def __init__(
+        self, kind, states, sequences=1, steps=100_000, *, form="diag", in_order=False, width=39, dtype=float
+    ):
+        self.kind, self.values = kind, parameters(kind, states, form, in_order, width)
+        self.options = {"n_components": states, "n_iter": FIT_STEPS, "tol": -np.inf, "init_params": ""}
+        self.options |= {} if kind == "CategoricalHMM" else {"covariance_type": form}
+        self.options |= {"n_mix": 4} if kind == "GMMHMM" else {}
+        self.sequences, self.steps, self.in_order, self.dtype = sequences, steps, in_order, dtype
+        traits = [f"{states} states"] + ["left to right"] * in_order + ["full"] * (form == "full")
+        traits += [f"{width} columns"] * (width != 39) + ["float32"] * (dtype is np.float32)
+        self.name = f"{kind}, {', '.join(traits)}, {sequences:,} x {steps:,}"
+
+    def model(self, library, **options):
+        model = getattr(library, self.kind)(**self.options | options)
+        for name, value in self.values.items():
+            setattr(model, name, value.copy())
+        return model
+
+    def data(self):
+        model = self.model(hmm)
+        draws = (self.sequences, self.steps) if self.in_order else (1, self.sequences * self.steps)
+        steps = np.vstack([model.sample(draws[1], seed)[0] for seed in range(draws[0])])
+        return steps if self.kind == "CategoricalHMM" else steps.astype(self.dtype), [
+            self.steps
+        ] * self.sequences
+
+    def run(self, library, method, arguments, **options):
+        if method == "fit":
+            return lambda: self.model(library, **options).fit(*arguments)
+        return partial(getattr(self.model(library, **options), method), *arguments)
+
+    def compare(self, method, arguments, **options):
+        """Seconds for Earmark, and for the faster implementation of hmmlearn's that can do the job."""
+        peers = {}
+        for implementation in ("scaling", "log"):
+            run = self.run(theirs, method, arguments, implementation=implementation, **options)
+            began = time.perf_counter()
+            try:
+                run()
+            except ValueError:  # scaling underflowed
+                continue
+            peers[run] = time.perf_counter() - began
+        ours, peer = self.run(hmm, method, arguments, n_jobs=1, **options), min(peers, key=peers.get)
+        if peers[peer] > 0.5:
+            return in_turns({"ours": ours}, budget=1)["ours"], peers[peer]
+        return tuple(in_turns({"ours": ours, "peer": peer}, budget=0.7).values())
+
+
+def cases():
+    gaussian, symbols = partial(Case, "GaussianHMM"), partial(Case, "CategoricalHMM")
+    tenfold, others = (
+        dict.fromkeys(["fit", "score", "decode"], 10),
+        dict.fromkeys(["fit", "score", "decode"], 1),
+    )
+    yield gaussian(8), tenfold | {"predict_proba": 1}
+    yield gaussian(8, 100, 1000), tenfold
+    yield gaussian(8, 5000, 20), tenfold
+    yield gaussian(32, 100, 1000), tenfold
+    yield gaussian(3), others
+    yield gaussian(200, 5, 1000), others
+    yield gaussian(8, 1000, 100, in_order=True), others
+    yield gaussian(200, 2, 1500, in_order=True), others
+    yield gaussian(8, 100, 1000, dtype=np.float32), others
+    yield gaussian(8, 20, 1000, form="full"), others
+    yield gaussian(3, width=1), others
+    yield gaussian(3, 1, 50, width=2), others
+    yield Case("GMMHMM", 8, 50, 1000), others | {"fit": 20}
+    for case in (symbols(3), symbols(8), symbols(32), symbols(8, 5000, 20), symbols(200, 1, 5000)):
+        yield case, others | {"fit": 3, "decode": 3}
+
+
+def add_row(table, name, ours, baseline, target=1):
+    table.add(name, duration(ours), duration(baseline), f"{baseline / ours:.1f}", target)
+
+
+def time_hmms(chosen):
+    table = Table("hmm", ["Work", "Earmark", "hmmlearn", "Ratio", "Target"], PAGE)
+    for case, targets in cases():
+        if methods := [method for method in targets if chosen.wants(f"{case.name}: {method}")]:
+            arguments = case.data()
+            for method in methods:
+                add_row(table, f"{case.name}: `{method}`", *case.compare(method, arguments), targets[method])
+    for case in (Case(kind, 8, 20, 1000) for kind in ("GaussianHMM", "GMMHMM", "CategoricalHMM")):
+        if chosen.wants(name := f"{case.name}: `fit` from its own start"):
+            add_row(table, name, *case.compare("fit", case.data(), init_params="stmcwe", random_state=0))
+        if chosen.wants(name := f"{case.kind}, 8 states: `sample` 2,000"):
+            add_row(table, name, *case.compare("sample", (2000, 0)))
+    table.finish(chosen.record)
+
+
+def numpy_words(symbols, order):
+    words = symbols[: len(symbols) - order].astype(np.intp)
+    for lag in range(1, order + 1):
+        words *= 4
+        words += symbols[lag : len(symbols) - order + lag]
+    return words
+
+
+def numpy_fit(symbols, order):
+    counts = np.bincount(numpy_words(symbols, order), minlength=4 ** (order + 1)).reshape(-1, 4) + 1
+    return np.log(counts / counts.sum(axis=1, keepdims=True)).ravel()
+
+
+def chain_runs():
+    rng = np.random.default_rng(0)
+    symbols = rng.integers(4, size=5_000_000, dtype=np.uint8)
+    other, text = symbols[::-1].copy(), np.frombuffer(b"acgt", np.uint8)[symbols].tobytes().decode()
+    new = partial(markov.MarkovChain, 5, alphabet=markov.DNA)
+    chain, null, logs, null_logs = (
+        new().fit(symbols),
+        new().fit(other),
+        numpy_fit(symbols, 5),
+        numpy_fit(other, 5),
+    )
+    codes, reads = np.zeros(256, np.uint8), list(symbols[:1_000_000].reshape(-1, 100))
+    codes[list(b"acgt")] = range(4)
+
+    def score(part, table=logs):
+        return table[numpy_words(part, 5)].sum()
+
+    def slide():
+        sums = np.cumsum((logs - null_logs)[numpy_words(symbols, 5)])
+        return sums[200:] - sums[:-200]
+
+    def choose():
+        return max(range(6), key=lambda order: numpy_fit(symbols, order)[numpy_words(other, order)].sum())
+
+    def sample():
+        sums, row, drawn = np.exp(logs).reshape(-1, 4).cumsum(axis=1), 0, []
+        for draw in rng.random(20_000):
+            drawn.append(min(3, sums[row].searchsorted(draw)))
+            row = (4 * row + drawn[-1]) % len(sums)
+
+    yield "Count, order 5, 5 million bases", lambda: new().fit(symbols), lambda: numpy_fit(symbols, 5), 10
+    yield "Score the same", lambda: chain.score(symbols), lambda: score(symbols), 10
+    yield (
+        "Score the same as text",
+        lambda: chain.score(text),
+        lambda: score(codes[np.frombuffer(text.encode(), np.uint8)]),
+        1,
+    )
+    yield "Score 10,000 reads of 100", lambda: chain.score_sequences(reads), lambda: [*map(score, reads)], 1
+    yield "Score one read", lambda: chain.score(reads[0]), lambda: score(reads[0]), 1
+    yield (
+        "`log_odds`",
+        lambda: markov.log_odds(chain, null, symbols),
+        lambda: score(symbols, logs - null_logs),
+        1,
+    )
+    yield "`sliding_log_odds`", lambda: markov.sliding_log_odds(chain, null, symbols, 200), slide, 1
+    yield "`choose_order`", lambda: markov.choose_order(symbols, other, alphabet=4), choose, 1
+    yield "`sample` 20,000 (against a loop)", lambda: chain.sample(20_000), sample, 1
+
+
+def trellis_runs():
+    scores, loop = np.random.default_rng(0).normal(size=(36_000, 5)), hmm.class_loop(5, 3.0, 10)
+    start, matrix, wide = np.exp(loop.log_start), np.zeros((50, 50)), scores[:, loop.columns].copy()
+    matrix[loop.sources, loop.targets] = np.exp(loop.log_weights)
+
+    def stream():
+        decoder = hmm.StreamingViterbi(loop)
+        return [*map(decoder.push, np.split(scores, 180)), decoder.flush()]
+
+    def both_passes():
+        likelihoods = np.exp(wide)
+        _, alphas, scales = _hmmc.forward_scaling(start, matrix, likelihoods)
+        betas = _hmmc.backward_scaling(start, matrix, likelihoods, scales)
+        return _hmmc.compute_scaling_xi_sum(alphas, matrix, betas, likelihoods)
+
+    best_path = partial(_hmmc.viterbi, start, matrix, wide)
+    yield "`viterbi`, a loop of 50 states, 36,000 steps", lambda: hmm.viterbi(loop, scores), best_path, 1
+    yield "`StreamingViterbi` on the same", stream, best_path, 1
+    yield (
+        "`forward`",
+        lambda: hmm.forward(loop, scores),
+        lambda: _hmmc.forward_scaling(start, matrix, np.exp(wide)),
+        1,
+    )
+    yield "`forward_backward`", lambda: hmm.forward_backward(loop, scores), both_passes, 1
+
+
+def time_runs(chosen, name, runs):
+    table = Table(name, COLUMNS, PAGE)
+    for title, ours, baseline, target in runs:
+        if chosen.wants(f"{name} {title}"):
+            add_row(table, title, *in_turns({"ours": ours, "baseline": baseline}, budget=1).values(), target)
+    table.finish(chosen.record)
+
+
+def held_out_counts(folder, bases, first, end):
+    """Bases right, found and labelled between `first` and `end`, by a model trained on the rest alone."""
+    islands, truth = read_labels(BED), np.zeros(len(bases), bool)
+    for island in islands:
+        truth[island.start : island.end] = True
+    rest = np.concatenate([[False], truth[:first], truth[end:], [False]])
+    edges = np.flatnonzero(np.diff(rest)).reshape(-1, 2)
+    (folder / "rest.fa").write_bytes(b">rest\n" + bases[:first] + bases[end:] + b"\n")
+    (folder / "rest.bed").write_text("".join(f"rest\t{start}\t{stop}\tisland\n" for start, stop in edges))
+    found = np.zeros(end - first, bool)
+    for region in train_dna(folder / "rest.fa", folder / "rest.bed").segment(bases[first:end]):
+        found[region.start : region.end] = True
+    return np.array([(found & truth[first:end]).sum(), found.sum(), truth[first:end].sum()])
+
+
+def measure_dna(chosen, folder):
+    table = Table("dna", ["Work", "Result", "Target"], PAGE)
+    bases = b"".join(piece.bases for piece in read_fasta(FASTA))
+    if chosen.wants("dna CpG"):
+        cuts = [len(bases) * third // 3 for third in range(4)]
+        counts = [held_out_counts(folder, bases, *cuts[third : third + 2]) for third in range(3)]
+        scores = [
+            f"{2 * right / (found + labelled):.2f}" for right, found, labelled in (sum(counts), *counts)
+        ]
+        table.add(
+            "CpG islands, F by base, each third held out", f"{scores[0]} ({', '.join(scores[1:])})", "0.70"
+        )
+    if chosen.wants("dna commands"):
+        model, fasta = folder / "cpg.earmark", folder / "long.fa"
+        run = partial(subprocess.run, check=True, capture_output=True)
+        train = partial(run, [EARMARK, "train", FASTA, "--labels", BED, "-o", model])
+        table.add("`earmark train`, 1.7 million bases", duration(in_turns({"": train}, rounds=1)[""]), "")
+        run([EARMARK, "segment", FASTA, "-m", model])
+        lines = b"".join(bases[start : start + 50] + b"\n" for start in range(0, 1_250_000, 50))
+        for millions in (25, 250):
+            with fasta.open("wb") as file:
+                file.writelines([b">long\n", *[lines] * (millions * 4 // 5)])
+            began = time.perf_counter()
+            peak = peak_megabytes([EARMARK, "segment", fasta, "-m", model, "-f", "bed"])
+            result = f"{duration(time.perf_counter() - began)}, {peak:.0f} MB"
+            table.add(
+                f"`earmark segment`, one record of {millions} million bases", result, "Under 1 GB; linear"
+            )
+    table.finish(chosen.record)
+
+
+def main():
+    chosen = options(__doc__)
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        time_hmms(chosen)
+        time_runs(chosen, "trellis", trellis_runs())
+        time_runs(chosen, "chains", chain_runs())
+        if FASTA.exists():
+            measure_dna(chosen, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
