@@ -51,7 +51,9 @@ def recording(folder: Path, minutes: int, extension: str) -> tuple[Path, Path]:
 def compare(table: Table, name: str, ours, baseline_name: str, baseline, warm_up: bool = True) -> None:
     times = in_turns({"ours": ours, "baseline": baseline}, rounds=3, budget=2, warm_up=warm_up)
     ratio = times["baseline"] / times["ours"]
-    table.add(name, duration(times["ours"]), baseline_name, duration(times["baseline"]), f"{ratio:.2f}")
+    table.add(
+        name, duration(times["ours"]), baseline_name, duration(times["baseline"]), f"{ratio:.2f}x", "none"
+    )
 
 
 def cut_speed(table: Table, folder: Path, wants) -> None:
@@ -189,7 +191,7 @@ def long_recordings(table: Table, folder: Path, wants) -> None:
 def main() -> None:
     chosen = options(__doc__)
     with tempfile.TemporaryDirectory() as name:
-        speed = Table("editing-speed", ["Job", "Earmark", "Baseline", "Its time", "Times as fast"], PAGE)
+        speed = Table("editing-speed", ["Job", "Earmark", "Baseline", "Its time", "Ratio", "Target"], PAGE)
         for part in (cut_speed, review_speed, label_speed):
             part(speed, Path(name), chosen.wants)
         speed.finish(chosen.record)

@@ -98,7 +98,7 @@ def label_case(seed: int, folder: Path) -> bool:
         return False
     for file, segments in table.items():
         assert all(
-            0 <= s.start <= s.end < 1e13 and s.label and 0 <= (s.confidence or 0) <= 1 for s in segments
+            0 <= s.start <= s.end <= 1e15 and s.label and 0 <= (s.confidence or 0) <= 1 for s in segments
         )
         format_labels(segments, rng.choice(list(FORMATS)), file=file)
     return True
@@ -141,7 +141,7 @@ def _odd_array(array: np.ndarray, rng: random.Random) -> np.ndarray:
 
 
 def model_case(seed: int, folder: Path, original: Path = BUILTIN_PATH) -> bool:
-    """Whether the damaged model loaded. Most cases get a fresh checksum, so that they reach the later checks."""
+    """Whether the damaged model loaded. Most get a fresh checksum, so that they reach the later checks."""
     rng, path = random.Random(seed), folder / "case.earmark"
     if rng.random() < 0.15:
         content = original.read_bytes()

@@ -17,7 +17,7 @@ from earmark.views.review import preview
 
 DEMO = Path(__file__).parents[2] / "examples" / "demo.ogg"
 SEGMENTS = [Segment(0, 4, "speech", 0.9), Segment(4, 8, "music", 0.5), Segment(8, 12, "speech", 0.7)]
-ENTER, SHIFT, CONTROL, DELETE, RIGHT, DOWN = "\ue007\ue008\ue009\ue017\ue014\ue015"
+RELEASE, ENTER, SHIFT, CONTROL, DELETE, RIGHT, DOWN = "\ue000\ue007\ue008\ue009\ue017\ue014\ue015"
 
 
 def beep(rate, seconds, start, end):
@@ -120,9 +120,7 @@ def test_a_click_plays_from_there(page):
 def test_the_spectrogram_follows_the_zoom(page):
     def brightness_at(seconds):
         column = f"editor.stage.xOf({seconds}) * devicePixelRatio, 0, 1, $('spectrogram').height"
-        return page.value(
-            f"Math.max(...$('spectrogram').getContext('2d').getImageData({column}).data.filter((_, n) => n % 4 == 0))"
-        )
+        return max(page.value(f"[...$('spectrogram').getContext('2d').getImageData({column}).data]")[::4])
 
     page.press(DOWN + RIGHT * 4 + "++")
     page.settle()
@@ -198,3 +196,41 @@ def test_a_silent_moment_with_no_labels_can_be_labelled_from_nothing(open_page, 
     page.press("np1m" + "lhush" + ENTER)
     assert earmark.read_labels(page.download(tmp_path)) == [Segment(0, 0.0125, "hush")]
     assert not page.driver.get_log("browser")
+
+
+def test_the_whole_loop_learns_from_corrections_made_in_the_browser(open_page, tmp_path, monkeypatch):
+    """Two recordings share no sound. Correcting the first must help on the second."""
+    monkeypatch.chdir(tmp_path)
+    samples, rate = earmark.read_audio(DEMO)
+    truths = {}
+    for name, half in [("monday", 0), ("tuesday", 1)]:
+        truths[name], time = [], 0
+        with write_audio(f"{name}.wav", "wav", SoundShape(rate)) as writer:
+            for s in earmark.read_labels(DEMO.with_suffix(".txt"))[:4]:
+                part = np.array_split(samples[round(s.start * rate) : round(s.end * rate)], 2)[half]
+                writer.write(part)
+                label = s.label.replace("other", "ambience")  # a class that the built-in model lacks
+                truths[name].append(Segment(time, time := time + len(part) / rate, label))
+
+    def error_on_tuesday(*options):
+        assert run(["segment", "tuesday.wav", "-o", "found.csv", "--force", *options]) == 0
+        return 1 - earmark.score_segments(truths["tuesday"], earmark.read_labels("found.csv")).accuracy
+
+    before = error_on_tuesday()
+    assert run(["segment", "monday.wav", "-o", "first.csv"]) == 0
+    assert run(["review", "monday.wav", "--labels", "first.csv", "-o", "monday.html"]) == 0
+    page = open_page(tmp_path / "monday.html")
+    for true in truths["monday"]:
+        inside = page.value(f"editor.edits.segments[editor.edits.indexAt({true.start + true.duration / 2})]")
+        middle = (max(inside["start"], true.start) + min(inside["end"], true.end)) / 2
+        page.point(middle, middle + 0.3)
+        for field in ("start", "end"):
+            page.driver.find_element("id", field).send_keys(
+                CONTROL, "a", RELEASE, f"{getattr(true, field):.3f}\n"
+            )
+        page.press(f"l{true.label}{ENTER}")
+    corrected = page.download(tmp_path)
+    assert earmark.score_segments(truths["monday"], earmark.read_labels(corrected)).accuracy > 0.999
+
+    assert run(["train", "monday.wav", "-o", "mine.earmark", "--budget", "2"]) == 0
+    assert error_on_tuesday("-m", "mine.earmark") < before / 2

@@ -104,10 +104,8 @@ class AudioWriter:
             self._depth, options["movie_timescale"] = "f32", str(self._rate)  # so that the length is exact
         is_named = shape.layout and not shape.layout.endswith("channels") and not codec.bits_per_second
         self._layout = shape.layout if is_named else _usual_layout(shape.channels)
-        self._container = av.open(file, "w", codec.container, container_options=options)
-        self._stream: Any = self._container.add_stream(
-            name, self._rate, dict(codec.options), layout=self._layout
-        )
+        self._container: Any = av.open(file, "w", codec.container, container_options=options)
+        self._stream = self._container.add_stream(name, self._rate, dict(codec.options), layout=self._layout)
         if codec.bits_per_second:
             most = _BITS_PER_SAMPLE * self._rate
             self._stream.bit_rate = min(codec.bits_per_second, most) * shape.channels

@@ -86,7 +86,28 @@ class Table:
 
     @functools.cached_property
     def decimal_mark(self) -> str | None:
-        return find_decimal_mark(row.text(name) for row in self.rows for name in _TIME_COLUMNS)
+        cells = (cell for name in _TIME_COLUMNS if name in self.places for cell in self.texts(name))
+        return find_decimal_mark(cell for cell in cells if "." in cell or "," in cell)
+
+    def texts(self, column: str) -> list[str]:
+        """`Row.text` of every row. A clean column is taken in one sweep."""
+        if column not in self.places:
+            return [""] * len(self.rows)
+        place = self.places[column]
+        texts = [row.cells[place].strip() if place < len(row.cells) else "" for row in self.rows]
+        return [row.text(column) for row in self.rows] if "'" in "".join(texts) else texts
+
+    def times(self, column: str) -> Sequence[float | None]:
+        """`Row.seconds` of every row. A column of plain numbers is taken in one sweep."""
+        if column not in self.places:
+            return [None] * len(self.rows)
+        texts, unit = self.texts(column), self.units.get(column, 1.0)
+        if "".join(texts).replace(".", "").isdecimal() and self.decimal_mark != ",":
+            with contextlib.suppress(ValueError):
+                times = [float(text) * unit for text in texts]
+                if max(times) < math.inf:
+                    return times
+        return [row.seconds(column) for row in self.rows]
 
 
 @dataclass(slots=True, eq=False)
@@ -110,8 +131,6 @@ class Row:
         if not text:
             return None
         unit, mark = table.units.get(column, 1.0), table.decimal_mark
-        if mark != "," and text.replace(".", "", 1).isdecimal() and (seconds := float(text)) < math.inf:
-            return seconds * unit
         if mark is None and table.separator == "," and could_be_thousands(text):
             point, plain = text.replace(",", "."), text.replace(",", "")
             raise self.error(f"the {column} {quoted(text)} could be {point} or {plain}; write one of those")
@@ -135,14 +154,15 @@ def parse_table(
     """As `read_table`. With no header, the columns are those of `headless`, from the first row with times."""
     lines = text.split("\n")
     table, first = _find_layout(lines, source, columns, required, headless)
+    width, title, has_hashes = len(table.header or headless), table.header[:1], "#" in text
     for number, cells in _split_rows(lines, first, table):
-        if not "".join(cells).strip():
+        leading = cells[0].strip() if cells else ""
+        if not leading and not "".join(cells).strip():
             continue
-        if _COMMENT.match(lines[number - 1]) and _is_comment(cells, table, len(required)):
+        if has_hashes and _COMMENT.match(lines[number - 1]) and _is_comment(cells, table, len(required)):
             continue
-        if table.header and cells[0].strip() == table.header[0] and _repeats_header(cells, table):
+        if leading in title and _repeats_header(cells, table):
             continue
-        width = len(table.header or headless)
         if len(cells) > width and table.separator == "," and "".join(cells[width:]).strip():
             problem = f"{len(cells)} cells for {width} columns; put quotes around a cell that holds a comma"
             raise line_error(source, number, problem)
@@ -230,8 +250,9 @@ def _split(line: str, separator: str, width: int = 0) -> list[str]:
     if separator == " ":
         return line.split(None, width - 1)
     cells = line.split(separator)
-    typed_with_spaces = separator == "\t" and width > 0 and (len(cells) < width or "" in cells[:width])
-    return line.split(None, width - 1) if typed_with_spaces and not line[:1].isspace() else cells
+    if width and separator == "\t" and (len(cells) < width or "" in cells[:width]) and not line[:1].isspace():
+        return line.split(None, width - 1)  # typed with spaces, or with several tabs
+    return cells
 
 
 def _is_comment(cells: list[str], table: Table, least: int) -> bool:

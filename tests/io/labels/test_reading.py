@@ -29,7 +29,8 @@ AS_PEOPLE_SAVE_THEM = {
     "quoted_commas.csv": 'start,end,label\n0,"1,5",speech\n"1,5","62,5",music\n"62,5",1234,speech\n',
     "thousands.csv": 'start,end,label\n0,1.5,speech\n1.5,62.5,music\n62.5,"1,234",speech\n',
     "clock.csv": "start,end,label\n0:00,0:01.5,speech\n0:01.5,1:02.5,music\n1:02.5,00:20:34,speech\n",
-    "title.csv": "Start and end, take 2,\n\nstart,end,label\n0,1.5,speech\n\n1.5,62.5,music\n62.5,1234,speech",
+    "title.csv": "Start and end, take 2,\n\nstart,end,label\n"
+    "0,1.5,speech\n\n1.5,62.5,music\n62.5,1234,speech",
     "shuffled.csv": "Label,Notes,End (s),Start (s)\nSpeech,,1234,62.5\nmusic,x,62.5,1.5\nspeech ,,1.5,0\n",
     "spaced.csv": "start, end, label\n0, 1.5, speech\n1.5, 62.5, music\n# a note\n62.5, 1234, speech\n",
     "lengths.csv": "onset_ms,duration_ms,class\n0,1500,speech\n1500,61000,music\n62500,1171500,speech\n",
@@ -38,7 +39,8 @@ AS_PEOPLE_SAVE_THEM = {
     "commas.txt": "My labels\n0,000000\t1,500000\tspeech\n1,5\t62,5\tmusic\t\n62,5\t1234\tSPEECH\n",
     "typed.txt": "0 1.5 speech\n1.5\t\t1:02.5  music\n1:02.5 20:34\tspeech\n",
     "spectral.txt": "0\t1.5\tspeech\n\\\t100.0\t900.0\n1.5\t62.5\tmusic\n\\\t-1\t-1\n62.5\t1234\tspeech\n",
-    "units.lab": "0 15000000 speech -310.2\n15000000 625000000 music -3.1 x\n625000000 12340000000 speech\n///\n0 9 x",
+    "units.lab": "0 15000000 speech -310.2\n15000000 625000000 music -3.1 x\n"
+    "625000000 12340000000 speech\n///\n0 9 x",
     "seconds.lab": "0 1.5 speech\n1.5 62.5 music\n62.5 1234 speech\n",
     "views.txt": "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tKind of sound\n"
     + "".join(
@@ -51,8 +53,9 @@ AS_PEOPLE_SAVE_THEM = {
     ),
     "misnamed.txt": ";; note\nSPKR-INFO a 1 <NA> <NA> <NA> unknown music <NA>\n"
     + "".join(f"SPEAKER a 1 {s.start} {s.duration} <NA> <NA> {s.label} <NA>\n" for s in CLEAN),
-    "short.TextGrid": 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n2e3\n<exists>\n1\n"IntervalTier"\n'
-    '"a"\n0\n2e3\n4\n-0\n15e-1\n"speech"\n\n1.5\n62.5 ! 2 "x"\n"music"\n62.5\n1234\n"speech"\n1234\n2e3\n""',
+    "short.TextGrid": 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n2e3\n<exists>\n1\n'
+    '"IntervalTier"\n"a"\n0\n2e3\n4\n-0\n15e-1\n"speech"\n\n'
+    '1.5\n62.5 ! 2 "x"\n"music"\n62.5\n1234\n"speech"\n1234\n2e3\n""',
 }
 
 

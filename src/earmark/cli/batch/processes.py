@@ -18,7 +18,6 @@ from typing import Any
 from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
 from earmark.cli.tuning import tune_process
-from earmark.core.jit import on_first_compile
 
 Finished = list[tuple[Recording, Outcome]]
 Attempt = Callable[[Recording], Outcome]
@@ -98,6 +97,8 @@ def _serve(pipe: Connection, attempt: Attempt, threads: int) -> None:
     tune_process()
     os.environ["OMP_NUM_THREADS"] = str(threads)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    from earmark.core.jit import on_first_compile  # here, since Numba is slow to import
+
     with on_first_compile(lambda: pipe.send(None)), contextlib.suppress(EOFError, OSError):
         while True:
             pipe.send(attempt(pipe.recv()))

@@ -1,16 +1,17 @@
 """What the readers and writers of all formats share."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterable, Sequence
 
 from earmark.core.segments import Segment
-from earmark.io.table import Row
+from earmark.io.table import Table
 from earmark.io.times import format_seconds
 
 # The recording that a segment is about ("" if the file does not say), and the segment.
-Entries = Iterator[tuple[str, Segment]]
+Entries = Iterable[tuple[str, Segment]]
 
 UNNAMED = "unnamed"
-MAX_SECONDS = 1e12  # above any Unix time or genome, and far from overflow in sample counts
+MAX_TIME = 1e15  # above any Unix time, genome or count of 100 ns, and still exact as a float
 
 COLUMNS = {
     "file": ["filename", "path", "filepath", "begin path", "begin file", "audio", "audio file", "recording"],
@@ -37,26 +38,31 @@ class Encoder:
         return ""
 
 
-def segment_of(row: Row, default_label: str = "") -> Segment:
-    """The segment in a row with a start, an end or a duration, a label and perhaps a confidence."""
-    start, end = row.seconds("start"), row.seconds("end")
-    if start is None:
-        raise row.error("no start time")
-    if end is None:
-        duration = row.seconds("duration")
-        if duration is None:
-            raise row.error("no end time")
-        end = round(start + duration, 9)
-    if problem := span_problem(start, end):
-        raise row.error(problem)
-    label = row.text("label") or default_label
-    if not label:
-        raise row.error("no label")
-    return Segment(start + 0.0, end, label, _confidence(row.text("confidence")))  # + 0.0 turns -0 into 0
+def entries_of(table: Table, default_label: str = "") -> list[tuple[str, Segment]]:
+    """An entry for each row, which needs a start, an end or a duration, and a label."""
+    starts, ends = table.times("start"), table.times("end")
+    durations = table.times("duration") if None in ends else ends
+    labels, confidences = table.texts("label"), table.texts("confidence")
+    segments = []
+    columns = zip(table.rows, starts, ends, durations, labels, confidences, strict=True)
+    for row, start, end, duration, label, confidence in columns:
+        if start is None:
+            raise row.error("no start time")
+        if end is None:
+            if duration is None:
+                raise row.error("no end time")
+            end = round(start + duration, 9)
+        if problem := span_problem(start, end):
+            raise row.error(problem)
+        if not label and not default_label:
+            raise row.error("no label")
+        # Adding 0.0 turns -0 into 0.
+        segments.append(Segment(start + 0.0, end, label or default_label, _confidence(confidence)))
+    return list(zip(table.texts("file"), segments, strict=True))
 
 
 def span_problem(start: float, end: float) -> str | None:
-    if 0 <= start <= end <= MAX_SECONDS:
+    if 0 <= start <= end <= MAX_TIME:
         return None
     if start < 0:
         return f"the start ({start:g}) is negative"
@@ -65,10 +71,9 @@ def span_problem(start: float, end: float) -> str | None:
     return f"the times ({start:g}, {end:g}) are out of range"
 
 
+@functools.lru_cache(maxsize=2048)
 def _confidence(text: str) -> float | None:
     """Other tools keep grades and log-scores under this name: only a probability counts."""
-    if not text:
-        return None
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from earmark.core.segments import Segment
-from earmark.io.labels.base import UNNAMED, Encoder, Entries, one_line, one_word, segment_of
+from earmark.io.labels.base import UNNAMED, Encoder, Entries, entries_of, one_line, one_word
 from earmark.io.table import parse_table
 
 _FIELDS = ["file", "start", "end", "label", "score"]
@@ -16,11 +15,10 @@ _TOP_SCORE = 1000
 def read_bed(text: str, source: str, tier: str | None) -> Entries:
     table = parse_table(_SETTINGS.sub("", text), source, {}, [], _FIELDS)
     table.decimal_mark = "."  # genome browsers show positions as 38,319
-    for row in table.rows:
-        segment = segment_of(row, UNNAMED)
+    for row, (record, segment) in zip(table.rows, entries_of(table, UNNAMED), strict=True):
         if segment.start % 1 or segment.end % 1:
             raise row.error("BED positions are whole numbers")
-        yield row.text("file"), replace(segment, start=int(segment.start), end=int(segment.end))
+        yield record, Segment(int(segment.start), int(segment.end), segment.label)
 
 
 class BedEncoder(Encoder):

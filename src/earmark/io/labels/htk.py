@@ -1,54 +1,39 @@
 """HTK label files and master label files: `start end name [score]`, in units of 100 ns."""
 
+import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import PurePosixPath
 
 from earmark.core.segments import Segment
-from earmark.io.labels.base import UNNAMED, Encoder, Entries, one_line, segment_of
-from earmark.io.table import Row, parse_table
+from earmark.io.labels.base import UNNAMED, Encoder, Entries, entries_of, one_line
+from earmark.io.table import parse_table
 
 _UNITS_PER_SECOND = 10_000_000
 _ONE_FRAME = 100_000
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
-_MASTER_PATTERN = re.compile(r'^[ \t]*"(?:\*/)?([^"\n]*)"[ \t]*$', re.MULTILINE)
-_MASTER_END = re.compile(r"^[ \t]*\.[ \t]*$", re.MULTILINE)
+_MASTER_PATTERN = re.compile(r'"(?:\*/)?([^"]*)"')
 
 
 def read_htk(text: str, source: str, tier: str | None) -> Entries:
     # A master file names each recording on a line of its own, and ends its labels with a full stop.
-    names = {
-        number: str(PurePosixPath(match[1]).parent / PurePosixPath(match[1]).stem)
-        for number, line in enumerate(text.split("\n"), 1)
-        if (match := _MASTER_PATTERN.match(line))
-    }
-    text = _MASTER_END.sub("", _MASTER_PATTERN.sub("", text))
-    rows = parse_table(text, source, {}, [], ["start", "end", "label"]).rows
+    lines, files, file, is_alternative = [], [], "", False
+    for line in map(str.strip, text.split("\n")):
+        if line[:1] == '"' and (pattern := _MASTER_PATTERN.fullmatch(line)):
+            file, is_alternative, line = posixpath.splitext(pattern[1])[0], False, ""
+        is_alternative = is_alternative or line == "///"
+        lines.append("" if is_alternative or line == "." else line)
+        files.append(file)
+    table = parse_table("\n".join(lines), source, {}, [], ["start", "end", "label"])
+    entries = entries_of(table, UNNAMED)
     # Other tools give the same extension to times in seconds.
-    times = [row.text(name) for row in rows if row.text("end") for name in ("start", "end")]
-    in_units = all(map(str.isdecimal, times)) and max(map(float, times), default=0) >= _ONE_FRAME
-    file, is_alternative, last_line = "", False, 0
-    for row in rows:
-        for line in range(last_line, row.line):
-            if line in names:
-                file, is_alternative = names[line], False
-        last_line = row.line
-        is_alternative = is_alternative or row.text("start") == "///"
-        if not is_alternative:
-            yield file, _in_htk_units(row) if in_units else _unquoted(segment_of(row, UNNAMED))
-
-
-def _in_htk_units(row: Row) -> Segment:
-    row.table.units = dict.fromkeys(("start", "end"), 1 / _UNITS_PER_SECOND)
-    segment = segment_of(row, UNNAMED)
-    name = segment.label if segment.label.startswith('"') else segment.label.split()[0]  # a score may follow
-    return _unquoted(Segment(round(segment.start, 7), round(segment.end, 7), name))
-
-
-def _unquoted(segment: Segment) -> Segment:
-    match = _QUOTED.match(segment.label)
-    return replace(segment, label=re.sub(r"\\(.)", r"\1", match[1]).strip() or UNNAMED) if match else segment
+    in_units = table.decimal_mark is None and max((s.end for _, s in entries), default=0) >= _ONE_FRAME
+    scale = _UNITS_PER_SECOND if in_units else 1
+    for row, (_, segment) in zip(table.rows, entries, strict=True):
+        if match := _QUOTED.match(segment.label):
+            label = re.sub(r"\\(.)", r"\1", match[1]).strip() or UNNAMED
+        else:
+            label = segment.label.split()[0] if in_units else segment.label  # a score may follow
+        yield files[row.line - 1], Segment(segment.start / scale, segment.end / scale, label)
 
 
 class HtkEncoder(Encoder):

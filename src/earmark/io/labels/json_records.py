@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from earmark.core.segments import Segment
-from earmark.io.labels.base import COLUMNS, Encoder, Entries, segment_of
+from earmark.io.labels.base import COLUMNS, Encoder, Entries, entries_of
 from earmark.io.table import Row, Table, line_error
 
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
 
 
@@ -37,10 +38,11 @@ def read_records(text: str, source: str, tier: str | None) -> Entries:
                 tables[keys] = Table.from_header(source, keys, COLUMNS)
                 if tier in keys:
                     tables[keys].places["label"] = keys.index(tier)
-            row = Row(tables[keys], line, [cell if isinstance(cell, str) else "" for cell in record.values()])
-            yield row.text("file"), segment_of(row)
+            cells = [cell if isinstance(cell, str) else "" for cell in record.values()]
+            tables[keys].rows.append(Row(tables[keys], line, cells))
     if depth:
         raise line_error(source, line, "the JSON array is cut short")
+    return [entry for table in tables.values() for entry in entries_of(table)]
 
 
 def _records(value: Any) -> list[Any]:
@@ -58,7 +60,7 @@ def _object(segment: Segment, file: str) -> str:
         "label": segment.label,
         "confidence": None if segment.confidence is None else round(float(segment.confidence), 3),
     }
-    return json.dumps(record, ensure_ascii=False)
+    return _encode(record)
 
 
 class JsonLinesEncoder(Encoder):

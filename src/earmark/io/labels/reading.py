@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 
 from earmark.core.errors import EarmarkWarning, LabelError
@@ -29,11 +30,11 @@ def read_label_table(
     for file, segment in reader(text, os.fspath(path), tier):
         table.setdefault(file, []).append(segment)
     spellings = unify_spellings(segment.label for segments in table.values() for segment in segments)
+    respelt = any(old != new for old, new in spellings.items())
     for segments in table.values():
-        segments[:] = (
-            s if spellings[s.label] == s.label else replace(s, label=spellings[s.label]) for s in segments
-        )
-        segments.sort(key=lambda s: (s.start, s.end, s.label))
+        if respelt:
+            segments[:] = (replace(segment, label=spellings[segment.label]) for segment in segments)
+        segments.sort(key=attrgetter("start", "end", "label"))
     return table
 
 

@@ -4,22 +4,11 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from earmark.core.segments import Segment
-from earmark.io.labels.base import UNNAMED, Encoder, Entries, format_confidence, one_word, segment_of
+from earmark.io.labels.base import UNNAMED, Encoder, Entries, entries_of, format_confidence, one_word
 from earmark.io.table import parse_table, quoted
 from earmark.io.times import format_seconds
 
-_FIELDS = [
-    "type",
-    "file",
-    "channel",
-    "start",
-    "duration",
-    "word",
-    "subtype",
-    "label",
-    "confidence",
-    "lookahead",
-]
+_FIELDS = ["type", "file", "channel", "start", "duration", "word", "subtype", "label", "confidence", "rest"]
 _OTHER_TYPES = {
     *("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"),
     *("IP", "SU", "CB", "A/P", "SPKR-INFO"),
@@ -27,14 +16,14 @@ _OTHER_TYPES = {
 
 
 def read_rttm(text: str, source: str, tier: str | None) -> Entries:
-    for row in parse_table(text, source, {}, [], _FIELDS).rows:
-        kind = row.text("type").upper()
-        if kind == "SPEAKER":
-            if row.text("label") == "<NA>":
-                row.cells[_FIELDS.index("label")] = UNNAMED
-            yield row.text("file").replace("<NA>", ""), segment_of(row)
-        elif kind not in _OTHER_TYPES and not kind.startswith(";;"):
+    table = parse_table(text, source, {}, [], _FIELDS)
+    kinds = list(zip(table.rows, map(str.upper, table.texts("type")), strict=True))
+    for row, kind in kinds:
+        if kind != "SPEAKER" and kind not in _OTHER_TYPES and not kind.startswith(";;"):
             raise row.error(f"expected SPEAKER, but found {quoted(row.text('type'))}")
+        row.cells = ["" if cell == "<NA>" else cell for cell in row.cells]
+    table.rows = [row for row, kind in kinds if kind == "SPEAKER"]
+    return entries_of(table, UNNAMED)
 
 
 class RttmEncoder(Encoder):

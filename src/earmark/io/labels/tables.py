@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from earmark.core.errors import LabelError
 from earmark.core.segments import Segment
-from earmark.io.labels.base import COLUMNS, UNNAMED, Encoder, Entries, format_confidence, one_line, segment_of
+from earmark.io.labels.base import COLUMNS, UNNAMED, Encoder, Entries, entries_of, format_confidence, one_line
 from earmark.io.table import Table, csv_cell, csv_line, parse_table, quoted
 from earmark.io.times import format_seconds
 
@@ -16,18 +16,14 @@ def read_rows(text: str, source: str, tier: str | None) -> Entries:
     columns = COLUMNS | _RAVEN_COLUMNS
     table = parse_table(text, source, columns, ["start"], headless=["start", "end", "label"])
     if not table.header:
-        for row in table.rows:
-            if not row.text("start").startswith("\\"):  # Audacity's frequency range for the label above
-                yield "", segment_of(row, UNNAMED)
-        return
+        # After a backslash comes Audacity's frequency range for the label above.
+        table.rows = [row for row in table.rows if not row.cells[0].lstrip().startswith("\\")]
+        return entries_of(table, UNNAMED)
     if not table.places.keys() & {"end", "duration"}:
         raise LabelError(f"{source}: the header has no column 'end' or 'duration'")
     is_raven = "selection" in table.places or "Begin Time (s)" in table.header
     _choose_label_column(table, tier, is_raven)
-    if is_raven:
-        yield from _read_selections(table)
-    else:
-        yield from ((row.text("file"), segment_of(row)) for row in table.rows)
+    return _read_selections(table) if is_raven else entries_of(table)
 
 
 def _choose_label_column(table: Table, tier: str | None, is_raven: bool) -> None:
@@ -53,18 +49,23 @@ def _choose_label_column(table: Table, tier: str | None, is_raven: bool) -> None
 
 def _read_selections(table: Table) -> Entries:
     """Raven repeats a selection for each view, and counts time from the first file of a sequence."""
-    if "file offset" not in table.places and len({row.text("file") for row in table.rows}) > 1:
+    if "file offset" not in table.places and len(set(table.texts("file"))) > 1:
         raise LabelError(
             f"{table.source}: covers several recordings, so it needs the column 'File Offset (s)'"
         )
     seen = set()
-    for row in table.rows:
-        file, segment = row.text("file"), segment_of(row, UNNAMED)
-        identity = (row.text("selection") or row.line, file, segment.start, segment.end)
+    rows = zip(
+        table.rows,
+        entries_of(table, UNNAMED),
+        table.texts("selection"),
+        table.times("file offset"),
+        strict=True,
+    )
+    for row, (file, segment), selection, offset in rows:
+        identity = (selection or row.line, file, segment.start, segment.end)
         if identity in seen:
             continue
         seen.add(identity)
-        offset = row.seconds("file offset")
         if offset is not None and offset != segment.start:
             if not 0 <= offset <= segment.start + 1:
                 raise row.error(f"the file offset ({offset:g}) is not between 0 and the begin time")

@@ -4,6 +4,8 @@ praatio writes them. Its reader is not used: it takes a file that was cut short 
 minus signs, refuses times such as 1e-05, and cannot name a line.
 """
 
+import itertools
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -13,44 +15,50 @@ from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment
 from earmark.io.labels.base import Encoder, Entries, span_problem
 from earmark.io.table import line_error, quoted
-from earmark.io.times import parse_seconds
 
 _OUR_TIER = "earmark"
 # Praat reads only free-standing texts and numbers. All the rest of the long form is comment.
-_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+.]?\d\S*)')
+_TOKEN = re.compile(r'(?:[^"!\d.+-]++|!.*+|(?<=[^\s=])[^"])*+("(?:[^"]|"")*+"|[^\s"]++|"|\Z)')
 
 
 class _Tokens:
     def __init__(self, text: str, source: str) -> None:
-        self._text, self._source, self._position = text, source, 0
-        self._matches = (match for match in _TOKEN.finditer(text) if match.lastindex)
+        self._text, self._source = text, source
+        self._tokens: list[str] = _TOKEN.findall(text)  # the last is empty
+        self._taken = 0
 
     def text(self) -> str:
-        return self._next(1, "a text in quotes").replace('""', '"')
+        token = self._tokens[self._taken]
+        self._taken += 1
+        if len(token) < 2 or token[0] != '"':
+            raise self._unexpected(token, "a text in quotes")
+        return token[1:-1].replace('""', '"')
 
     def number(self) -> float:
-        token = self._next(2, "a number")
-        number = parse_seconds(token)
-        if number is None:
-            raise self.error(f"{quoted(token)} is not a number")
+        token = self._tokens[self._taken]
+        self._taken += 1
+        try:
+            number = float(token)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self._unexpected(token, "a number")
         return number + 0.0  # Praat writes -0
 
     def expect_end(self) -> None:
-        if match := next(self._matches, None):
-            self._position = match.start()
+        if self._tokens[self._taken]:
+            self._taken += 1
             raise self.error("more intervals or tiers than the stated size")
 
     def error(self, problem: str) -> LabelError:
-        return line_error(self._source, self._text.count("\n", 0, self._position) + 1, problem)
+        match = next(itertools.islice(_TOKEN.finditer(self._text), self._taken - 1, None))
+        position = min(match.start(1), len(self._text.rstrip()))
+        return line_error(self._source, self._text.count("\n", 0, position) + 1, problem)
 
-    def _next(self, group: int, wanted: str) -> str:
-        match = next(self._matches, None)
-        if match is None:
-            raise self.error("the TextGrid is cut short")
-        self._position = match.start()
-        if match.lastindex != group:
-            raise self.error(f"expected {wanted}, but found {quoted(match[0])}")
-        return match[group]
+    def _unexpected(self, token: str, wanted: str) -> LabelError:
+        return self.error(
+            f"expected {wanted}, but found {quoted(token)}" if token else "the TextGrid is cut short"
+        )
 
 
 def read_textgrid(text: str, source: str, tier: str | None) -> Entries:
