@@ -49,7 +49,9 @@ class Densities:
     def update(self, moments: Moments, prior: Prior, learn: str, variance_floor: float) -> "Densities":
         """The MAP means and covariances. Weights stay as they are."""
         stack, groups = self.stack, len(prior.scatter)
-        joint = moments + Moments(prior.mean_counts, prior.means, np.zeros_like(moments.scatter))
+        joint = moments
+        if prior.mean_counts.any():
+            joint += Moments(prior.mean_counts, prior.means, np.zeros_like(moments.scatter))
         if "m" not in learn:
             joint = joint.about(stack.means.reshape(joint.means.shape))
         scatter = joint.scatter.reshape(groups, -1, *joint.scatter.shape[1:]).sum(axis=1) + prior.scatter

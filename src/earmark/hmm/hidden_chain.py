@@ -4,6 +4,7 @@ On the trellis every state emits. Silent states are folded into the transitions 
 that emits becomes a state. Counts from the trellis are then handed back to the original transitions.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,6 +37,8 @@ def reestimate(
 
 
 def spread_prior(prior: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    if isinstance(prior, int | float) and math.isfinite(prior):
+        return np.full(shape, float(prior))
     try:
         values = np.asarray(prior, float)
         if np.isfinite(values).all():

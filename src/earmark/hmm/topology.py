@@ -1,7 +1,7 @@
 """The graph that the trellis walks: weighted transitions between states, and each state's column of scores."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -108,42 +108,68 @@ class Topology:
     @cached_property
     def log_blocks(self) -> Blocks:
         """Log weights, from single sources into blocks of targets."""
-        return self._pack(self.sources, self.targets, self.log_weights, -np.inf)
+        return _fill(self._layout.forward, self.log_weights, -np.inf)
 
     @cached_property
     def forward_blocks(self) -> Blocks:
-        return self.log_blocks._replace(weights=_aligned(np.exp(self.log_blocks.weights)))
+        return _fill(self._layout.forward, np.exp(self.log_weights), 0.0)
 
     @cached_property
     def backward_blocks(self) -> Blocks:
         """Plain weights, from blocks of sources into single targets."""
-        return self._pack(self.targets, self.sources, np.exp(self.log_weights), 0.0)
+        return _fill(self._layout.backward, np.exp(self.log_weights), 0.0)
 
     @cached_property
     def inflow(self) -> Inflow:
-        order = np.argsort(self.targets, kind="stable")
-        bounds = np.searchsorted(self.targets[order], np.arange(self.n_states + 1))
-        return Inflow(bounds, self.sources[order].astype(int), self.log_weights[order].astype(float), order)
+        bounds, sources, order = self._layout.inflow
+        return Inflow(bounds, sources, self.log_weights[order].astype(float, copy=False), order)
 
-    def _pack(self, singles: np.ndarray, blocked: np.ndarray, values: np.ndarray, absent: float) -> Blocks:
-        blocks, lanes = np.divmod(blocked.astype(np.int64), BLOCK)
-        keys, terms = np.unique(blocks * self.n_states + singles.astype(np.int64), return_inverse=True)
-        weights = np.full((len(keys), BLOCK), absent)
-        weights[terms, lanes] = values
-        bounds = np.searchsorted(keys, np.arange(self.width // BLOCK + 1) * self.n_states)
-        return Blocks(
-            bounds, (keys % self.n_states).astype(np.uint32), _aligned(weights), terms * BLOCK + lanes
-        )
+    @cached_property
+    def _layout(self) -> "_Layout":
+        return _find_layout(self.n_states, np.array([self.sources, self.targets], np.int64).tobytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The packed forms depend on the CPU, so they must not travel to another machine.
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
 
-def _aligned(values: np.ndarray) -> np.ndarray:
-    copy = aligned_zeros(values.shape, np.float64)
-    copy[:] = values
-    return copy
+class _Layout:
+    """Where the transitions go in each packed form, whatever their weights."""
+
+    def __init__(self, n_states: int, pairs: bytes) -> None:
+        self.n_states = n_states
+        self.sources, self.targets = np.frombuffer(pairs, np.int64).reshape(2, -1)
+
+    @cached_property
+    def forward(self) -> tuple[np.ndarray, ...]:
+        return self._pack(self.sources, self.targets)
+
+    @cached_property
+    def backward(self) -> tuple[np.ndarray, ...]:
+        return self._pack(self.targets, self.sources)
+
+    @cached_property
+    def inflow(self) -> tuple[np.ndarray, ...]:
+        order = np.argsort(self.targets, kind="stable")
+        return np.searchsorted(self.targets[order], np.arange(self.n_states + 1)), self.sources[order], order
+
+    def _pack(self, singles: np.ndarray, blocked: np.ndarray) -> tuple[np.ndarray, ...]:
+        blocks, lanes = np.divmod(blocked, BLOCK)
+        keys, terms = np.unique(blocks * self.n_states + singles, return_inverse=True)
+        bounds = np.searchsorted(keys, np.arange(0, self.n_states + BLOCK, BLOCK) // BLOCK * self.n_states)
+        return bounds, (keys % self.n_states).astype(np.uint32), terms * BLOCK + lanes
+
+
+# Each step of training makes a topology with new weights and the same transitions.
+_find_layout = lru_cache(maxsize=4)(_Layout)
+
+
+def _fill(layout: tuple[np.ndarray, ...], values: np.ndarray, absent: float) -> Blocks:
+    bounds, states, places = layout
+    weights = aligned_zeros((len(states), BLOCK), np.float64)
+    weights.fill(absent)
+    weights.put(places, values)
+    return Blocks(bounds, states, weights, places)
 
 
 def class_loop(n_classes: int, switch_cost: ArrayLike = 0.0, min_steps: ArrayLike = 1) -> Topology:

@@ -15,6 +15,7 @@ PROTEIN = "acdefghiklmnpqrstvwy"
 UNKNOWN = -1  # the code of a symbol that was not read, such as the base N
 
 _FOREIGN = -2
+_KERNEL_TYPES = frozenset(map(np.dtype, (np.int8, np.uint8, np.int32)))  # all others become int64
 _UNKNOWN_BASES = "nrykmswbdhvx-.*"
 _UNKNOWN_LETTERS = {DNA: _UNKNOWN_BASES, "acgu": _UNKNOWN_BASES, PROTEIN: "xbzjuo-.*"}
 _COMPLEMENTS = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
@@ -67,8 +68,9 @@ def as_codes(sequence: Any) -> np.ndarray:
         )
     if codes.dtype.kind not in "iub" and not (codes.dtype.kind == "f" and (codes % 1 == 0).all()):
         raise DataError("symbols must be whole numbers")
-    is_usual = codes.dtype in (np.int8, np.uint8, np.int32)
-    return np.require(codes, codes.dtype if is_usual else np.int64, "CW")
+    is_usual = codes.dtype in _KERNEL_TYPES
+    codes = np.ascontiguousarray(codes, codes.dtype if is_usual else np.int64)
+    return codes if codes.flags.writeable else codes.copy()
 
 
 def decode(codes: np.ndarray, alphabet: Alphabet) -> Any:

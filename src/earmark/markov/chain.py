@@ -45,7 +45,7 @@ class Chain(Saveable):
         weights[weights.sum(axis=1) == 0] = 1
         return cls(alphabet, order, weights / weights.sum(axis=1, keepdims=True))
 
-    @property
+    @cached_property
     def size(self) -> int:
         return alphabet_size(self.alphabet)
 
@@ -152,12 +152,15 @@ class MarkovChain(Estimator, Saveable):
         chain = self._chain
         words = chain.words(sequences, lengths)
         totals = words.sum(chain.log_table)
-        with np.errstate(divide="ignore"):
-            return totals + np.log(chain.probabilities[words.last_rows, -1]) if chain.has_end else totals
+        if chain.has_end:
+            with np.errstate(divide="ignore"):
+                totals += np.log(chain.probabilities[words.last_rows, -1])
+        return totals
 
     def score_symbols(self, sequences: Any, lengths: ArrayLike | None = None) -> np.ndarray:
         """(steps,) the log probability of each symbol after those before it."""
-        return self._chain.log_table[self._chain.words(sequences, lengths).cells()]
+        words = self._chain.words(sequences, lengths)
+        return words.add_values(self._chain.log_table, np.zeros(len(words.symbols)))
 
     def sample(self, length: int, random_state: Any = None) -> Any:
         """Text or integers. A chain with an end state may stop before `length`."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import OptionError
+from earmark.core.jit import kernel
 from earmark.markov.alphabets import Alphabet, alphabet_size
 from earmark.markov.chain import MarkovChain, infer_alphabet
 from earmark.markov.sequences import join_symbols
@@ -32,24 +33,29 @@ def sliding_log_odds(
     chain: MarkovChain, null: MarkovChain, sequence: Any, window: int, *, prior: float = 0.5
 ) -> np.ndarray:
     """(steps - window + 1,) the log-odds of the window at each start. Symbols keep their whole context."""
-    with np.errstate(invalid="ignore"):
-        steps = chain.score_symbols(sequence) - null.score_symbols(sequence)
+    steps = chain.score_symbols(sequence)
+    null._chain.words(sequence).add_values(-null._chain.log_table, steps)
     check_integer("window", window, high=len(steps))
-    is_finite = np.isfinite(steps)
-    if is_finite.all():
-        return _window_sums(steps, window) + _log_prior_odds(prior)
-    # An infinity in a running sum would spoil every later window.
-    odds = _window_sums(np.where(is_finite, steps, 0), window) + _log_prior_odds(prior)
-    for infinity in (np.inf, -np.inf):
-        with np.errstate(invalid="ignore"):
-            odds[_window_sums(~is_finite & (steps != -infinity), window) > 0] += infinity
-    return odds
+    _sum_windows(steps, window, _log_prior_odds(prior))
+    return steps[: len(steps) - window + 1]
 
 
-def _window_sums(values: np.ndarray, window: int) -> np.ndarray:
-    sums = np.zeros(len(values) + 1)
-    np.cumsum(values, out=sums[1:])
-    return sums[window:] - sums[:-window]
+@kernel
+def _sum_windows(values: np.ndarray, window: int, total: float) -> None:
+    """Replace each value by `total` plus its window's sum. Infinities are counted apart: they cannot be taken off."""
+    above = below = 0
+    for step in range(len(values)):
+        value = values[step]
+        total += value if abs(value) < np.inf else 0.0
+        above, below = above + (not value < np.inf), below + (not value > -np.inf)
+        if step >= window - 1:
+            first = np.uint64(step - window + 1)
+            value, values[first] = (
+                values[first],
+                total + (np.inf if above else 0.0) - (np.inf if below else 0.0),
+            )
+            total -= value if abs(value) < np.inf else 0.0
+            above, below = above - (not value < np.inf), below - (not value > -np.inf)
 
 
 def _log_prior_odds(prior: float) -> float:

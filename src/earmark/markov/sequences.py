@@ -12,6 +12,8 @@ from earmark.markov.alphabets import Alphabet, as_codes, encode
 
 def edges_of(lengths: ArrayLike | None, steps: int) -> np.ndarray:
     """(sequences + 1,) positions from 0 to `steps`. Without lengths, all steps are one sequence."""
+    if lengths is None and steps:
+        return np.array([0, steps], np.int64)
     lengths = np.asarray([steps] if lengths is None else lengths)
     if lengths.ndim != 1 or lengths.dtype.kind not in "iuf" or not lengths.size or (lengths % 1).any():
         raise DataError("lengths must be a list of whole numbers")

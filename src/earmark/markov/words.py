@@ -5,6 +5,8 @@ the alphabet's order, so row 0 is the begin state. Short contexts occur at the s
 An unknown symbol has one extra cell, at the end.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from earmark.core.errors import DataError, OptionError
@@ -13,8 +15,10 @@ from earmark.markov.alphabets import UNKNOWN
 
 MAX_CELLS = 2**26
 _TILE = 2048
+_NO_COUNTS, _NO_FLOATS = np.zeros(0, np.int64), np.zeros(0)
 
 
+@lru_cache(maxsize=64)
 def first_rows(size: int, order: int) -> np.ndarray:
     """(order + 2,) the first row of the contexts of each length, and then the number of rows."""
     if order > 26 or sum(size ** (length + 1) for length in range(order + 1)) > MAX_CELLS:
@@ -44,16 +48,17 @@ def _fill_cells(
         lowest, highest = min(lowest, seen[step]), max(highest, seen[step])
     if lowest < UNKNOWN or highest >= size:
         return False
-    # One plain pass for each letter of the word: unlike a rolling sum, these vectorise.
+    # One plain pass for every three letters of the word: unlike a rolling sum, these vectorise.
     short = min(count, earliest + order - first)
     full = cells[short:]
     full[:] = firsts[order] * size
-    power = 1
-    for lag in range(order + 1):
-        letters, weight = symbols[first + short - lag :], np.int32(power)
+    for lag in range(0, order + 1, 3):
+        lag1, lag2 = min(lag + 1, order), min(lag + 2, order)
+        letters0, weight0 = symbols[first + short - lag :], np.int32(size**lag)
+        letters1, weight1 = symbols[first + short - lag1 :], np.int32(size**lag1 * (lag1 - lag))
+        letters2, weight2 = symbols[first + short - lag2 :], np.int32(size**lag2 * (lag2 - lag1))
         for step in range(len(full)):
-            full[step] += np.int32(letters[step]) * weight
-        power *= size
+            full[step] += letters0[step] * weight0 + letters1[step] * weight1 + letters2[step] * weight2
     known = 0
     for step in range(earliest, first + (count if lowest < 0 else short)):
         if step >= first and (symbols[step] < 0 or known < order):
@@ -89,8 +94,9 @@ def _visit_words(
     counts: np.ndarray,
     table: np.ndarray,
     totals: np.ndarray,
+    values: np.ndarray,
 ) -> bool:
-    """Count words, sum a table over them, or keep them all in `cells`: whichever has room."""
+    """Keep all `cells`, count them, sum a table over them, or add its `values`: whichever has room."""
     keeps_all = len(cells) == len(symbols)
     for sequence in range(len(edges) - 1):
         begin, end = edges[sequence], edges[sequence + 1]
@@ -102,8 +108,11 @@ def _visit_words(
             if len(counts):
                 for step in range(len(tile)):
                     counts[tile[step]] += 1
-            if len(table):
+            if len(totals):
                 totals[sequence] += _sum_cells(table, tile)
+            if len(values):
+                for step in range(len(tile)):
+                    values[np.uint64(first + step)] += table[tile[step]]
             last_cells[sequence] = tile[-1]
     return True
 
@@ -117,28 +126,39 @@ class Words:
         self._last_cells = np.empty(len(edges) - 1, np.int64)
 
     def cells(self) -> np.ndarray:
-        return self._visit(len(self.symbols), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+        return self._visit(len(self.symbols))
 
     def count(self) -> np.ndarray:
         """(contexts, symbols) occurrences."""
         counts = np.zeros(self._firsts[-1] * self.size + 1, np.int64)
-        self._visit(_TILE, counts, np.zeros(0), np.zeros(0))
+        self._visit(counts=counts)
         return counts[:-1].reshape(-1, self.size)
 
     def sum(self, table: np.ndarray) -> np.ndarray:
         """For each sequence, the sum of a flat float64 table over its cells."""
         totals = np.zeros(len(self.edges) - 1)
-        self._visit(_TILE, np.zeros(0, np.int64), table, totals)
+        self._visit(table=table, totals=totals)
         return totals
+
+    def add_values(self, table: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Add the table's value for each step to float64 `values`, in place."""
+        self._visit(table=table, values=values)
+        return values
 
     @property
     def last_rows(self) -> np.ndarray:
         return next_rows(self._last_cells, self.size, self.order)
 
-    def _visit(self, room: int, *outputs: np.ndarray) -> np.ndarray:
+    def _visit(
+        self,
+        room: int = _TILE,
+        counts: np.ndarray = _NO_COUNTS,
+        table: np.ndarray = _NO_FLOATS,
+        totals: np.ndarray = _NO_FLOATS,
+        values: np.ndarray = _NO_FLOATS,
+    ) -> np.ndarray:
         cells = np.empty(room, np.uint32)
-        if not _visit_words(
-            self.symbols, self.edges, self.size, self._firsts, cells, self._last_cells, *outputs
-        ):
+        outputs = cells, self._last_cells, counts, table, totals, values
+        if not _visit_words(self.symbols, self.edges, self.size, self._firsts, *outputs):
             raise DataError(f"symbols must be from 0 to {self.size - 1}, or {UNKNOWN} for an unknown one")
         return cells
