@@ -9,6 +9,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "plots.frames": ["plot_features"],
         "plots.results": ["plot_confusion", "plot_size_curves", "plot_trials"],
         "plots.sequences": ["plot_dna", "plot_log_odds", "plot_posteriors"],
+        "plots.spectra": ["plot_envelopes", "plot_filters", "plot_spectrogram"],
         "plots.style": ["label_colours"],
         "plots.timeline": ["plot_timeline"],
     },

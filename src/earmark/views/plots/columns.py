@@ -9,14 +9,15 @@ import numpy as np
 
 from earmark.core.errors import DataError, OptionError
 from earmark.core.samples import as_mono, check_rate
-from earmark.features.front_end import FrontEnd
 from earmark.io.audio import AudioReader
+from earmark.views.plots.style import LEVEL_MAP, add_colour_bar
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_COLUMNS = 2048
 _BLOCK = 2**16  # samples
+_SILENT_POWER, _RANGE_DB = 1e-10, 70
 
 
 class Columns(NamedTuple):
@@ -64,12 +65,15 @@ def open_sound(sound: Any, rate: int | None) -> Iterator[tuple[Iterable[np.ndarr
             yield reader, reader.rate
 
 
-def frames_of(blocks: Iterable[np.ndarray], rate: int, front_end: FrontEnd) -> Iterator[np.ndarray]:
-    stream = front_end.stream(rate)
-    yield from map(stream.push, blocks)
-    yield stream.flush()
-
-
 def show_columns(ax: "Axes", values: np.ndarray, end: float, low: float, high: float, **options: Any) -> Any:
     """An image of (columns, rows) from 0 to `end`, whose rows run upwards from `low` to `high`."""
     return ax.imshow(values.T, origin="lower", aspect="auto", extent=(0, end, low, high), **options)
+
+
+def show_levels(ax: "Axes", powers: Columns, step: float, low: float, high: float) -> None:
+    """Powers as decibels below their peak. A recording of silence has no peak, and is dark."""
+    levels = 10 * np.log10(np.maximum(powers.means, _SILENT_POWER))
+    levels -= max(levels.max(), 10 * np.log10(_SILENT_POWER) + _RANGE_DB)
+    end = len(levels) * powers.span * step
+    image = show_columns(ax, levels, end, low, high, cmap=LEVEL_MAP, vmin=-_RANGE_DB, vmax=0)
+    add_colour_bar(ax, image, "Level (dB from the peak)")

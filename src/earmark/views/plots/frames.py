@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from earmark import features as kinds
 from earmark.features.front_end import FrontEnd
-from earmark.views.plots.columns import average_rows, frames_of, open_sound, show_columns
+from earmark.views.plots.columns import average_rows, open_sound, show_columns
 from earmark.views.plots.style import (
     COLOURS,
     VALUE_MAP,
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_LINES, _MOST_NAMES = 4, 14
-# By the name of a column, without its number.
-_UNITS = {"mel": "Log power"}
 
 
 def plot_features(
@@ -35,14 +34,13 @@ def plot_features(
     ax = axes_or_new(ax, (10, 4))
     with open_sound(sound, rate) as (blocks, rate):
         front_end = features if isinstance(features, FrontEnd) else FrontEnd(rate, features)
-        columns = average_rows(frames_of(blocks, rate, front_end))
+        columns = average_rows(front_end.stream(rate).run(blocks))
     values, names = columns.means, [as_text(name) for name in front_end.columns]
-    kinds = {name.rstrip("0123456789").rstrip("_") for name in names}
-    unit = _UNITS.get(kinds.pop(), names[0] if len(names) == 1 else None) if len(kinds) == 1 else None
+    unit = _common_unit(front_end.stacked) or (names[0] if len(names) == 1 else None)
     if unit is None:
         spread = values.std(axis=0)
         values = (values - values.mean(axis=0)) / np.where(spread > 1e-9, spread, 1)
-        unit = "Standard deviations from the column's mean"
+        unit = "Standard deviations"
 
     if len(names) <= _MOST_LINES:
         times = (columns.edges[:-1] + columns.edges[1:]) / 2 * front_end.step
@@ -62,3 +60,25 @@ def plot_features(
         ax.set_ylabel("Column")
     time_axis(ax, columns.rows * front_end.step)
     return ax
+
+
+def _common_unit(feature: Any) -> str | None:
+    """The unit of all of a feature's columns, if they have one."""
+    match feature:
+        case kinds.MFCC():  # a kind of LogMel, whose columns differ widely in size
+            return None
+        case kinds.LogMel():
+            return "Power (dB)" if feature.preset == "librosa" else "ln power"
+        case kinds.Energy():
+            return "ln power" if feature.log else "Power"
+        case kinds.STFT():
+            return feature.form.capitalize()
+        case kinds.Envelope():
+            return "Level (dB)"
+        case kinds.FilterBank():
+            return {"log": "ln", "root": "Cube root of", "none": "Mean"}[feature.compression] + " amplitude"
+        case kinds.EIH():
+            return "Detectors firing"
+        case kinds.ZeroCrossings() | kinds.LevelCrossings():
+            return "Crossings a second"
+    return None

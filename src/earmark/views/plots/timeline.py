@@ -1,6 +1,5 @@
 """Segments over the spectrogram of their recording."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,23 +9,14 @@ from earmark.core.segments import Segment, seconds_by_label
 from earmark.features.front_end import FrontEnd
 from earmark.features.mel import LogMel
 from earmark.features.scales import spaced
-from earmark.views.plots.columns import average_rows, frames_of, open_sound, show_columns
-from earmark.views.plots.style import (
-    GREY,
-    LEVEL_MAP,
-    MOST_LANES,
-    add_colour_bar,
-    as_text,
-    axes_or_new,
-    label_colours,
-    time_axis,
-)
+from earmark.views.plots.columns import average_rows, open_sound, show_levels
+from earmark.views.plots.style import GREY, MOST_LANES, as_text, axes_or_new, label_colours, time_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_BOUNDARIES = 60  # more lines than this would hide the spectrogram
-_BANDS, _RANGE_DB, _LANE_HEIGHT = 80, 70, 0.1
+_BANDS, _LANE_HEIGHT = 80, 0.1
 
 
 def plot_timeline(
@@ -52,12 +42,8 @@ def _draw_spectrogram(ax: "Axes", sound: Any, rate: int | None) -> float:
         window = max(0.04, 512 / rate)  # long enough to put a bin into the lowest band
         mel = LogMel(mels=_BANDS, window=window, hop=window / 2)
         front_end = FrontEnd(rate, mel)
-        columns = average_rows(map(np.exp, frames_of(blocks, rate, front_end)))
-    levels = 10 * np.log10(columns.means)
-    levels -= max(levels.max(), 10 * math.log10(mel.floor) + _RANGE_DB)  # so that silence is dark
-    end = len(levels) * columns.span * front_end.step
-    image = show_columns(ax, levels, end, -0.5, _BANDS - 0.5, cmap=LEVEL_MAP, vmin=-_RANGE_DB, vmax=0)
-    add_colour_bar(ax, image, "Level (dB below the peak)")
+        columns = average_rows(map(np.exp, front_end.stream(rate).run(blocks)))
+    show_levels(ax, columns, front_end.step, -0.5, _BANDS - 0.5)
 
     centres = spaced("mel", mel.low, rate / 2, _BANDS + 2)[1:-1]
     ticks = [hz for hz in (200, 500, *(n * 10**e for e in (3, 4, 5) for n in (1, 2, 5))) if hz < centres[-1]]
