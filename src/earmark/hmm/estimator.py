@@ -75,6 +75,28 @@ class BaseHMM(Estimator, Saveable):
     transmat_: np.ndarray
     monitor_: Monitor
 
+    def __init__(
+        self,
+        n_components: int = 1,
+        startprob_prior: Any = 1.0,
+        transmat_prior: Any = 1.0,
+        *,
+        algorithm: str = "viterbi",
+        random_state: Any = None,
+        n_iter: int = 10,
+        tol: float = 1e-2,
+        verbose: bool = False,
+        params: str = "ste",
+        init_params: str = "ste",
+        topology: Any = "ergodic",
+        silent_states: Any = None,
+        end_states: Any = None,
+        emit_on: str = "states",
+        training: str = "baum-welch",
+        n_jobs: Jobs = None,
+    ) -> None:
+        self._store_options(locals())
+
     def _store_options(self, arguments: dict[str, Any]) -> None:
         for name in self._parameter_defaults():
             setattr(self, name, arguments[name])
