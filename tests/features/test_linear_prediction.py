@@ -7,7 +7,7 @@ from earmark.features import lpc
 from tests.features.signals import frames_of, noise, syllables, tone
 
 
-@pytest.mark.parametrize("order", [1, 2, 12, 17, 40])
+@pytest.mark.parametrize("order", [1, 2, 12, 17, 150])
 def test_against_a_toeplitz_solver(order):
     signal = syllables(seconds=0.2)
     found, reflection = lpc(signal, 16000, order=order), lpc(signal, 16000, order=order, form="reflection")
@@ -17,6 +17,13 @@ def test_against_a_toeplitz_solver(order):
         np.testing.assert_allclose(found[index], [np.sqrt(r[0] + a @ r[1:]), *a], atol=1e-4)
         ks = [solve_toeplitz(r[:n], -r[1 : n + 1])[-1] for n in range(1, order + 1)]
         np.testing.assert_allclose(reflection[index], [found[index, 0], *ks], atol=1e-4)
+
+
+def test_preemphasis_is_within_each_frame():
+    frame = frames_of(noise(3000))[9]
+    emphasised = frame - 0.9 * np.concatenate([frame[:1], frame[:-1]])
+    expected = lpc(emphasised, 16000, hop=0.025)[0]
+    np.testing.assert_allclose(lpc(noise(3000), 16000, preemphasis=0.9)[9], expected, atol=1e-5)
 
 
 def test_it_recovers_an_autoregressive_process():

@@ -9,7 +9,7 @@ from earmark import read_audio
 from earmark.features import log_mel, mfcc
 from tests.features.signals import frames_of, noise, syllables
 
-RATES = [8000, 16000, 22050, 44100]
+RATES = [8000, 11025, 16000, 22050, 44100, 48000, 96000]
 
 
 def recording(rate):

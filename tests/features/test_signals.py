@@ -145,6 +145,17 @@ def test_an_unusable_sample_is_reported_with_its_time(feature, bad):
         stream.push(signal[1000:])
 
 
+@each_of(
+    [f.Energy(), f.Energy(window=0.1), f.Energy(hop=0.5), f.ZeroCrossings(), f.LPC(taper="hann"), f.MFCC()]
+)
+@pytest.mark.parametrize("place", [0, 399, 400, 123_456, 2**20 - 1, 2**20, 1_299_999])
+def test_a_nan_is_found_anywhere_in_a_long_signal(feature, place):
+    signal = np.zeros(1_300_000, "f4")
+    signal[place] = np.nan
+    with pytest.raises(DataError, match=f"at {place / 16000:.3f} s"):
+        f.FrontEnd(16000, feature)(signal)
+
+
 def test_times_do_not_drift_when_a_hop_is_no_whole_number_of_samples():
     front_end = f.FrontEnd(22050, f.Energy(log=False))
     click = np.zeros(22050 * 3600, np.int16)

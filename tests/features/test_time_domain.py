@@ -25,7 +25,9 @@ def test_no_level_above_the_peak_is_crossed():
     assert rates == pytest.approx([0, 880, 880, 0], rel=0.005)
 
 
-@pytest.mark.parametrize(("window", "hop"), [(400, 160), (2, 1), (65, 64), (31, 500), (1001, 333)])
+@pytest.mark.parametrize(
+    ("window", "hop"), [(400, 160), (441, 147), (2, 1), (65, 64), (31, 500), (1001, 333)]
+)
 @pytest.mark.parametrize("length", [5003, 1_100_001])
 def test_against_plain_numpy(window, hop, length):
     signal, options = noise(length), {"window": window / 16000, "hop": hop / 16000}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earmark.core.errors import OptionError
 from earmark.core.jit import subroutine
 from earmark.core.lanes import LANES, WIDE, aligned_zeros, load, splat, store
 from earmark.features.clock import Clock
@@ -12,6 +13,7 @@ from earmark.features.feature import Stage
 
 GROUP = WIDE * LANES // 2  # filters that run side by side; float64, since low bands have poles close to 1
 CHUNK = 128  # samples that pass through one section before the next
+_MOST_OPEN_FRAMES = 2000
 _HUM = 1e-30  # keeps a silent filter's state out of the denormal numbers, which are slow
 
 
@@ -61,6 +63,8 @@ def summing_stage(
     `add(samples, start, sums)` adds to float64 (frames, width), whose frame i begins at sample
     start + i * hop of `samples`. `finish` turns closed sums into rows.
     """
+    if clock.window > _MOST_OPEN_FRAMES * clock.hop:
+        raise OptionError(f"window must be at most {_MOST_OPEN_FRAMES:,} times hop")
     unfinished, position, done = np.zeros((0, width)), 0, 0
 
     def push(samples: np.ndarray, last: bool) -> np.ndarray:

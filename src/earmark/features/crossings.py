@@ -8,10 +8,11 @@ import numpy as np
 from earmark.core.checks import check_number
 from earmark.core.errors import OptionError
 from earmark.core.jit import inline, kernel
-from earmark.core.lanes import LANES, load, load_first, mask_bits
+from earmark.core.lanes import LANES, lane_sum, load, load_first, mask_bits, splat
 from earmark.features.feature import Stage
 from earmark.features.framewise import Framewise
 from earmark.features.front_end import extract
+from earmark.features.sample_range import SAFE_ENERGY
 
 _WORD_REGISTERS = 64 // LANES
 
@@ -81,11 +82,12 @@ def _crossings_through(words: np.ndarray, sample: int) -> Any:
 @kernel
 def _count_crossings(
     signal: np.ndarray, window: int, hop: int, rate: int, levels: np.ndarray, rows: np.ndarray
-) -> None:
+) -> bool:
     length = (len(rows) - 1) * hop + window
     # For every 64 samples: a bit at each crossing, and the number of earlier crossings.
     words = np.empty(((length + 63) // 64, 2), np.uint64)
     per_second = np.float32(rate / (window - 1))
+    squares = splat(0, signal, _WORD_REGISTERS)
     for column in range(len(levels)):
         level, carry, total = levels[column], np.uint64(0), np.uint64(0)
         for word in range(len(words)):
@@ -93,6 +95,7 @@ def _count_crossings(
                 values = load(signal, word * 64, _WORD_REGISTERS)
             else:
                 values = load_first(signal, word * 64, length - word * 64, _WORD_REGISTERS)
+            squares += values * values
             above = np.uint64(mask_bits(values >= level))
             changes = above ^ ((above << np.uint64(1)) | carry)
             words[word, 0], words[word, 1] = changes, total
@@ -101,4 +104,5 @@ def _count_crossings(
             count = _crossings_through(words, frame * hop + window - 1) - _crossings_through(
                 words, frame * hop
             )
-            rows[frame, column] = np.float32(count) * per_second
+            rows[frame, column] = np.float32(np.int32(count)) * per_second
+    return lane_sum(squares) < SAFE_ENERGY

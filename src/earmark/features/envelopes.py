@@ -33,6 +33,7 @@ class Envelope(Spectral):
     quefrency: float = 0.0035
     order: int | None = None
 
+    takes_allocator = True
     defaults = Spectral.defaults | {"taper": ("hamming", "povey", "hann")}
 
     def __post_init__(self) -> None:
@@ -68,12 +69,12 @@ class Envelope(Spectral):
         if self.method == "cepstral":
             check_number("quefrency", self.quefrency, high=size / 2 / rate)
 
-        def push(block: Any, last: bool) -> np.ndarray:
+        def push(block: Any, last: bool, allocate: Any = spare_rows) -> np.ndarray:
             if isinstance(block, PowerTiles):
-                rows = spare_rows(block.frames, bins)
+                rows = allocate(block.frames, bins)
                 _smooth_cepstrally(block.tiles, kept, plan, tile, values, rows)
             else:
-                rows = spare_rows(len(block), bins)
+                rows = allocate(len(block), bins)
                 _all_pole_spectra(block, plan, tile, values, rows)
             return rows
 

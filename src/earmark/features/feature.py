@@ -1,7 +1,7 @@
 """What a feature is: frozen settings, from which a stream builds a stage."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,11 @@ _BLOCK_VALUES = 2**19
 
 class Node:
     """A frozen dataclass that describes one step of a front end. Equal nodes are computed once."""
+
+    # Two savings that a stage may offer. It runs `check_range` itself, sparing a pass over the samples:
+    checks_samples: ClassVar[bool] = False
+    # It takes `allocate` in place of `spare_rows`, and so can write straight into a whole signal's result:
+    takes_allocator: ClassVar[bool] = False
 
     def sources(self, rate: int) -> tuple["Node", ...]:
         """The nodes that feed this one. With none, it is fed mono float32 samples."""

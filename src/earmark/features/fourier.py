@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from earmark.core.checks import check_choice
-from earmark.core.jit import kernel
+from earmark.core.jit import kernel, subroutine
 from earmark.core.lane_math import log, sqrt
-from earmark.core.lanes import LANES, aligned_zeros, load, maximum, store
-from earmark.features.bands import scatter_frames, spare_rows
+from earmark.core.lanes import LANES, aligned_zeros, load, maximum, store, transpose_square
+from earmark.features.bands import spare_rows
 from earmark.features.feature import Node, Stage, per_frequency
 from earmark.features.fft import FFTPlan, mirrored_bins, plan_fft, transform
 from earmark.features.framing import Framer, whole_tiles
@@ -33,6 +33,7 @@ class STFT(Spectral):
 
     form: str = "magnitude"
 
+    takes_allocator = True
     defaults = Spectral.defaults | {"taper": ("hamming", "povey", "hann")}
 
     def __post_init__(self) -> None:
@@ -58,11 +59,12 @@ class STFT(Spectral):
     def stage(self, rate: int) -> Stage:
         spectrum, form = self.spectrum(rate), _FORMS.index(self.form)
         columns = (spectrum.size // 2 + 1) * (2 if self.form == "parts" else 1)
-        values = aligned_zeros((whole_tiles(columns), LANES))
+        values, staging = aligned_zeros((2, whole_tiles(columns), LANES))
+        staging = staging.reshape(LANES, -1)
 
-        def push_power(power: PowerTiles, last: bool) -> np.ndarray:
-            rows = spare_rows(power.frames, columns)
-            _power_rows(power.tiles, form, values, rows)
+        def push_power(power: PowerTiles, last: bool, allocate: Any = spare_rows) -> np.ndarray:
+            rows = allocate(power.frames, columns)
+            _power_rows(power.tiles, form, values, staging, rows)
             return rows
 
         if self.form != "parts":
@@ -70,10 +72,10 @@ class STFT(Spectral):
         framer, plan, shaping = Framer(spectrum.frames), plan_fft(spectrum.size), shaping_of(spectrum)
         tile = aligned_zeros((whole_tiles(plan.rows), LANES))
 
-        def push_samples(samples: np.ndarray, last: bool) -> np.ndarray:
+        def push_samples(samples: np.ndarray, last: bool, allocate: Any = spare_rows) -> np.ndarray:
             signal, count = framer.push(samples, last)
-            rows = spare_rows(count, columns)
-            _complex_rows(signal, spectrum.frames.hop, shaping, plan, tile, values, rows)
+            rows = allocate(count, columns)
+            _complex_rows(signal, spectrum.frames.hop, shaping, plan, tile, values, staging, rows)
             return rows
 
         return push_samples
@@ -89,8 +91,21 @@ def complex_stft(samples: Any, rate: int, **options: Any) -> np.ndarray:
     return stft(samples, rate, form="parts", **options).view(np.complex64)
 
 
+@subroutine
+def _write_rows(values: np.ndarray, rows: np.ndarray, first: int, staging: np.ndarray) -> None:
+    """`scatter_frames`, by way of `staging`: rows just over a power of two apart would share a cache set."""
+    columns, width = rows.shape[1], staging.shape[1]
+    for column in range(0, columns, LANES):
+        transpose_square(values, column * LANES, LANES, staging, column, width)
+    for lane in range(min(LANES, len(rows) - first)):
+        for column in range(0, columns, LANES):
+            store(rows, (first + lane) * columns + column, load(staging, lane * width + column))
+
+
 @kernel
-def _power_rows(power: np.ndarray, form: int, values: np.ndarray, rows: np.ndarray) -> None:
+def _power_rows(
+    power: np.ndarray, form: int, values: np.ndarray, staging: np.ndarray, rows: np.ndarray
+) -> None:
     for index in range(len(power)):
         for at in range(0, rows.shape[1] * LANES, LANES):
             value = load(power[index], at)
@@ -99,7 +114,7 @@ def _power_rows(power: np.ndarray, form: int, values: np.ndarray, rows: np.ndarr
             elif form == _DECIBELS:
                 value = log(maximum(value, POWER_FLOOR)) * DECIBELS
             store(values, at, value)
-        scatter_frames(values, rows, index * LANES)
+        _write_rows(values, rows, index * LANES, staging)
 
 
 @kernel
@@ -110,6 +125,7 @@ def _complex_rows(
     plan: FFTPlan,
     tile: np.ndarray,
     values: np.ndarray,
+    staging: np.ndarray,
     rows: np.ndarray,
 ) -> None:
     top = len(plan.places) - 1
@@ -122,4 +138,4 @@ def _complex_rows(
             store(values, (2 * k + 1) * LANES, imag_low)
             store(values, 2 * (top - k) * LANES, real_high)
             store(values, (2 * (top - k) + 1) * LANES, imag_high)
-        scatter_frames(values, rows, first)
+        _write_rows(values, rows, first, staging)

@@ -9,6 +9,7 @@ from earmark.features.bands import spare_rows
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Stage
 from earmark.features.framing import Framer
+from earmark.features.sample_range import are_in_range, check_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +19,16 @@ class Framewise(Feature):
     window: float = 0.025
     hop: float = 0.01
 
+    checks_samples = True
+
     def clock(self, rate: int) -> Clock:
         return Clock.of(rate, self.window, self.hop)
 
     def measure(self, rate: int) -> Stage:
         """A function `(signal, rows)` that fills row i from the frame that begins at sample i * hop.
 
-        It is made once and shared by all streams, so it must keep no state.
+        It is made once and shared by all streams, so it must keep no state. It may return True to vouch
+        that those frames hold only usable samples; otherwise they are checked.
         """
         raise NotImplementedError
 
@@ -34,15 +38,20 @@ class Framewise(Feature):
 
     def stage(self, rate: int) -> Stage:
         clock, columns, measure = _prepared(self, rate)
-        framer = Framer(clock)
+        framer, position = Framer(clock), 0
 
         def push(samples: np.ndarray, last: bool) -> np.ndarray:
+            nonlocal position
             pieces = framer.pieces(samples, last)
             rows, first = spare_rows(sum([count for _, count in pieces]), columns), 0
             for signal, count in pieces:
-                if count:
-                    measure(signal, rows[first : first + count])
+                vouched = count and measure(signal, rows[first : first + count])
                 first += count
+                if len(pieces) > 1 and not are_in_range(signal[count * clock.hop :] if vouched else signal):
+                    check_range(samples, position, rate)
+            if len(pieces) == 1 or clock.hop > clock.window:
+                check_range(samples, position, rate)
+            position += len(samples)
             return rows
 
         return push

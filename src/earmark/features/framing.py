@@ -24,7 +24,7 @@ class Framer:
     def push(self, samples: np.ndarray, last: bool) -> tuple[np.ndarray, int]:
         """A signal in which frame i begins at i * hop, and the number of frames that are ready.
 
-        Kernels may read the frames up to the next multiple of `LANES`, and `LANES` samples past each.
+        Kernels may read frames up to the next multiple of `LANES`, and a hop and `LANES` samples further.
         """
         _, window, hop, _ = self._clock
         self._samples += len(samples)
@@ -34,7 +34,7 @@ class Framer:
         count = self._clock.count(self._samples) - self._frames
         if not last:
             count = min(count, max(0, (length - window) // hop + 1))
-        reach = (whole_tiles(count) - 1) * hop + window + LANES if count else 0
+        reach = whole_tiles(count) * hop + window + LANES if count else 0
         signal = np.empty(max(length, reach), np.float32)
         signal[:held], signal[held:length], signal[length:] = self._waiting, samples, 0
         self._waiting = signal[count * hop : length]

@@ -8,16 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.checks import check_choice, check_integer
+from earmark.core.checks import check_choice, check_integer, check_number
 from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lane_math import log, sqrt
-from earmark.core.lanes import LANES, aligned_zeros, convert, load, splat, store
+from earmark.core.lanes import (
+    LANES,
+    aligned_zeros,
+    convert,
+    lane_sum,
+    load,
+    prefetch,
+    splat,
+    store,
+    transpose_square,
+)
 from earmark.features.bands import scatter_frames
 from earmark.features.feature import Stage, numbered
 from earmark.features.framewise import Framewise
-from earmark.features.framing import whole_tiles
+from earmark.features.framing import taper_weights, whole_tiles
 from earmark.features.front_end import extract
-from earmark.features.spectrum import Shaping, Spectrum, gather_frames, shaping_of
+from earmark.features.sample_range import SAFE_ENERGY
 
 _FORMS = ("coefficients", "reflection", "cepstra")
 _REFLECTION, _CEPSTRA = _FORMS.index("reflection"), _FORMS.index("cepstra")
@@ -44,6 +54,7 @@ class LPC(Framewise):
 
     def __post_init__(self) -> None:
         check_integer("order", self.order, high=512)
+        check_number("preemphasis", self.preemphasis, low=0, high=1)
         check_choice("form", self.form, _FORMS)
 
     def columns(self, rate: int) -> list[str]:
@@ -54,13 +65,16 @@ class LPC(Framewise):
     def measure(self, rate: int) -> Stage:
         clock, form = self.clock(rate), _FORMS.index(self.form)
         check_integer("order", self.order, high=clock.window - 1)
-        shaping = shaping_of(Spectrum(clock, self.taper, self.preemphasis))
-        length, terms = whole_tiles(clock.window), self.order + 4
+        taper, terms = np.zeros(whole_tiles(clock.window)), self.order + 4
+        taper[: clock.window] = taper_weights(self.taper, clock.window)
 
-        def measure(signal: np.ndarray, rows: np.ndarray) -> None:
-            wide = aligned_zeros((length + 5 * terms, LANES), np.float64)
-            frames, tables = wide[: length + terms], wide[length + terms :].reshape(4, terms, LANES)
-            _predict(signal, clock.hop, shaping, form, aligned_zeros((length, LANES)), frames, tables, rows)
+        def measure(signal: np.ndarray, rows: np.ndarray) -> bool:
+            tile = aligned_zeros((whole_tiles(terms), LANES))
+            wide = aligned_zeros((5 * terms + _SPAN, LANES), np.float64)
+            tables, recent = wide[: 4 * terms].reshape(4, terms, LANES), wide[4 * terms :]
+            return _predict(
+                signal, clock.hop, taper, float(self.preemphasis), form, tile, recent, tables, rows
+            )
 
         return measure
 
@@ -75,25 +89,58 @@ def _row(table: np.ndarray, row: int) -> Any:
     return load(table, row * LANES, 2)  # float64 takes two registers
 
 
+@inline
+def _add_products(recent: np.ndarray, first: int, end: int, lag: int, products: np.ndarray) -> None:
+    """Four lags of two samples a turn, so that most operands are loaded once and used twice."""
+    sum0, sum1 = _row(products, lag), _row(products, lag + 1)
+    sum2, sum3 = _row(products, lag + 2), _row(products, lag + 3)
+    for n in range(first, end, 2):
+        even, odd = _row(recent, n), _row(recent, n + 1)
+        back0, back1, back2 = _row(recent, n - lag), _row(recent, n - lag - 1), _row(recent, n - lag - 2)
+        sum0 = sum0 + even * back0 + odd * _row(recent, n - lag + 1)
+        sum1 = sum1 + even * back1 + odd * back0
+        sum2 = sum2 + even * back2 + odd * back1
+        sum3 = sum3 + even * _row(recent, n - lag - 3) + odd * back2
+    store(products, lag * LANES, sum0)
+    store(products, (lag + 1) * LANES, sum1)
+    store(products, (lag + 2) * LANES, sum2)
+    store(products, (lag + 3) * LANES, sum3)
+
+
 @subroutine
-def _autocorrelate(frames: np.ndarray, length: int, order: int, products: np.ndarray) -> None:
-    """`frames` has zeros past `length`."""
-    for lag in range(len(products)):
-        store(products, lag * LANES, splat(0, products, 2))
-    for first in range(0, length, _SPAN):
-        for lag in range(0, order + 1, 4):
-            sum0, sum1 = _row(products, lag), _row(products, lag + 1)
-            sum2, sum3 = _row(products, lag + 2), _row(products, lag + 3)
-            for n in range(first, min(first + _SPAN, length)):
-                value = _row(frames, n)
-                sum0 += value * _row(frames, n + lag)
-                sum1 += value * _row(frames, n + lag + 1)
-                sum2 += value * _row(frames, n + lag + 2)
-                sum3 += value * _row(frames, n + lag + 3)
-            store(products, lag * LANES, sum0)
-            store(products, (lag + 1) * LANES, sum1)
-            store(products, (lag + 2) * LANES, sum2)
-            store(products, (lag + 3) * LANES, sum3)
+def _autocorrelate(
+    signal: np.ndarray,
+    hop: int,
+    taper: np.ndarray,
+    preemphasis: float,
+    tile: np.ndarray,
+    recent: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    """Of the first `LANES` frames. `recent` holds a span of tapered samples, after those that came before."""
+    history = len(products)
+    previous = energy = splat(0, products, 2)
+    for lag in range(history):
+        store(products, lag * LANES, energy)
+        store(recent, (_SPAN + lag) * LANES, energy)
+    for first in range(0, len(taper), _SPAN):
+        length = min(_SPAN, len(taper) - first)
+        for n in range(history):
+            store(recent, n * LANES, _row(recent, _SPAN + n))
+        for square in range(0, length, LANES):
+            transpose_square(signal, first + square, hop, tile, 0, LANES)
+            if first + square == 0:
+                previous = convert(load(tile, 0), recent)
+            for n in range(LANES):
+                sample = convert(load(tile, n * LANES), recent)
+                value = (sample - previous * preemphasis) * taper[np.uint64(first + square + n)]
+                store(recent, (history + square + n) * LANES, value)
+                previous = sample
+                prefetch(signal, (LANES + n) * hop + first + square)
+                energy += value * value
+        for lag in range(1, history - 3, 4):
+            _add_products(recent, history, history + length, lag, products)
+    store(products, 0, energy)
 
 
 @subroutine
@@ -130,23 +177,23 @@ def _cepstra(predictor: np.ndarray, order: int, cepstra: np.ndarray) -> None:
 def _predict(
     signal: np.ndarray,
     hop: int,
-    shaping: Shaping,
+    taper: np.ndarray,
+    preemphasis: float,
     form: int,
     tile: np.ndarray,
-    frames: np.ndarray,
+    recent: np.ndarray,
     tables: np.ndarray,
     rows: np.ndarray,
-) -> None:
+) -> bool:
     """`tables` has room for the result in each form, and then for the autocorrelation."""
-    length, order = len(shaping.weights), rows.shape[1] - 1
+    order, total = rows.shape[1] - 1, splat(0, tables, 2)
     for first in range(0, len(rows), LANES):
-        gather_frames(signal, first, hop, shaping, tile)
-        for at in range(0, length * LANES, LANES):
-            store(frames, at, convert(load(tile, at) * 2, frames))  # `shaping` holds half the taper
-        _autocorrelate(frames, length, order, tables[3])
+        _autocorrelate(signal[first * hop :], hop, taper, preemphasis, tile, recent, tables[3])
+        total += _row(tables[3], 0)
         _levinson_durbin(tables[3], order, tables[0], tables[_REFLECTION])
         if form == _CEPSTRA:
             _cepstra(tables[0], order, tables[_CEPSTRA])
         for n in range(order + 1):
             store(tile, n * LANES, convert(_row(tables[form], n), tile))
         scatter_frames(tile, rows, first)
+    return lane_sum(total) < SAFE_ENERGY

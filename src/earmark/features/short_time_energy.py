@@ -13,6 +13,7 @@ from earmark.features.feature import Stage
 from earmark.features.framewise import Framewise
 from earmark.features.framing import taper_weights, whole_tiles
 from earmark.features.front_end import extract
+from earmark.features.sample_range import SAFE_ENERGY
 from earmark.features.spectrum import KALDI_GAIN, SMALLEST_FLOOR
 
 
@@ -62,43 +63,57 @@ def energy(samples: Any, rate: int, **options: Any) -> np.ndarray:
 
 
 def _meter(hop: int, weights: np.ndarray, floor: float | None, remove_mean: bool = False) -> Stage:
-    padded = aligned_zeros(whole_tiles(len(weights)))
-    padded[: len(weights)] = weights
-    mean_share, lowest = remove_mean / float(weights.sum()), float(floor or 0)
+    mean_share, lowest = remove_mean / float(weights.sum()), np.float32(floor or 0)
+    is_usual = 2 * hop <= len(weights) <= 3 * hop and not remove_mean
+    length = hop if is_usual else len(weights)
+    table = aligned_zeros((3 if is_usual else 1, whole_tiles(length)))
+    table[:, :length] = np.pad(weights, (0, len(table) * length - len(weights))).reshape(-1, length)
 
-    def measure(signal: np.ndarray, rows: np.ndarray) -> None:
-        _weighted_squares(signal, hop, padded, mean_share, lowest, rows)
+    def measure(signal: np.ndarray, rows: np.ndarray) -> bool:
+        if is_usual:
+            total = _energies_by_hop(signal, hop, table, lowest, rows)
+        else:
+            total = _energies_by_frame(signal, hop, table[0], mean_share, lowest, rows)
         if floor:
             np.log(rows, rows)
+        return total < SAFE_ENERGY
 
     return measure
 
 
 @kernel
-def _weighted_squares(
+def _energies_by_hop(
+    signal: np.ndarray, hop: int, thirds: np.ndarray, floor: float, rows: np.ndarray
+) -> float:
+    """For frames of two to three hops: each sample is read once, for all the frames that hold it."""
+    width = thirds.shape[1]
+    total = newest = middle = splat(0, signal)
+    for block in range(len(rows) + 2):
+        oldest, middle, newest = middle, newest, splat(0, signal)
+        for at in range(0, width, LANES):
+            values = load(signal, block * hop + at)
+            squares = values * values
+            newest += squares * load(thirds, at)
+            middle += squares * load(thirds, width + at)
+            oldest += squares * load(thirds, 2 * width + at)
+        total += oldest
+        rows[np.uint64(max(block - 2, 0)), 0] = max(lane_sum(oldest), floor)
+    return lane_sum(total)
+
+
+@kernel
+def _energies_by_frame(
     signal: np.ndarray, hop: int, weights: np.ndarray, mean_share: float, floor: float, rows: np.ndarray
-) -> None:
-    if mean_share:
-        for frame in range(len(rows)):
-            total = squares = splat(0, signal)
-            for at in range(0, len(weights), LANES):
-                total += load(signal, frame * hop + at) * load(weights, at)
-            mean = lane_sum(total) * mean_share
-            for at in range(0, len(weights), LANES):
-                values = load(signal, frame * hop + at) - mean
-                squares += values * values * load(weights, at)
-            rows[frame, 0] = max(lane_sum(squares), floor)
-        return
-    # Four frames at once share the weights and hide each other's latency. The rows have room to spare.
-    for frame in range(0, len(rows), 4):
-        sum0 = sum1 = sum2 = sum3 = splat(0, signal)
+) -> float:
+    total = splat(0, signal)
+    for frame in range(len(rows)):
+        sums = squares = splat(0, signal)
+        for at in range(0, len(weights) if mean_share else 0, LANES):
+            sums += load(signal, frame * hop + at) * load(weights, at)
+        mean = lane_sum(sums) * mean_share
         for at in range(0, len(weights), LANES):
-            weight, first = load(weights, at), frame * hop + at
-            values0, values1 = load(signal, first), load(signal, first + hop)
-            values2, values3 = load(signal, first + 2 * hop), load(signal, first + 3 * hop)
-            sum0 += values0 * values0 * weight
-            sum1 += values1 * values1 * weight
-            sum2 += values2 * values2 * weight
-            sum3 += values3 * values3 * weight
-        rows[frame, 0], rows[frame + 1, 0] = max(lane_sum(sum0), floor), max(lane_sum(sum1), floor)
-        rows[frame + 2, 0], rows[frame + 3, 0] = max(lane_sum(sum2), floor), max(lane_sum(sum3), floor)
+            values = load(signal, frame * hop + at) - mean
+            squares += values * values * load(weights, at)
+        total += squares
+        rows[frame, 0] = max(lane_sum(squares), floor)
+    return lane_sum(total)

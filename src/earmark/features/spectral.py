@@ -16,7 +16,7 @@ class Spectral(Feature):
     """Frames of `window` seconds (0.025) every `hop` (0.01): pre-emphasised, tapered, padded to `fft_size`.
 
     An option left at None follows the preset. The presets "kaldi" and "librosa" also bring those libraries'
-    frame positions and units.
+    frame positions.
     """
 
     window: float | None = None

@@ -1,21 +1,20 @@
 """Running a graph of stages over samples, a block at a time, so that its tiles stay in the cache."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.core.errors import DataError, OptionError
-from earmark.core.jit import kernel
-from earmark.core.lanes import LANES, load, load_first, mask_bits
-from earmark.core.samples import Downmixer, Resampler, as_columns, check_finite, to_float
+from earmark.core.samples import Downmixer, Resampler, as_columns, to_float
+from earmark.features.bands import spare_rows
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Node
+from earmark.features.sample_range import check_range
 
 _NO_SAMPLES = np.empty(0, np.float32)
-_LARGEST_SAMPLE = 2.0**32  # the power of much larger ones would overflow
 
 
 class Graph(NamedTuple):
@@ -25,6 +24,7 @@ class Graph(NamedTuple):
     clocks: list[Clock]
     widths: list[int]
     block: int
+    checks_samples: bool
 
 
 def build_graph(features: tuple[Feature, ...], rate: int) -> Graph:
@@ -48,7 +48,8 @@ def _build_graph(features: tuple[Feature, ...], rate: int) -> Graph:
 
     outputs = [place(feature) for feature in features]
     clocks, widths = [each.clock(rate) for each in features], [len(each.columns(rate)) for each in features]
-    return Graph(rate, nodes, outputs, clocks, widths, min(node.block(rate) for node in places))
+    block = min(node.block(rate) for node in places)
+    return Graph(rate, nodes, outputs, clocks, widths, block, nodes[0][0].checks_samples)
 
 
 class SeparateStream:
@@ -77,7 +78,14 @@ class SeparateStream:
             return _joined(self._run([self._mono(columns, True)], True))
         length = -(-len(columns) * graph.rate // self._source_rate) + 1
         shapes = zip([clock.count(length) for clock in graph.clocks], graph.widths, strict=True)
-        results, filled = [np.empty(shape, np.float32) for shape in shapes], [0] * len(graph.outputs)
+        results, filled = [spare_rows(*shape) for shape in shapes], [0] * len(graph.outputs)
+        if len(results) == 1 and graph.nodes[-1][0].takes_allocator:
+            # NumPy then skips the assignment below, which is of rows to themselves.
+            stage, inputs = self._stages[-1]
+            self._stages[-1] = (
+                partial(stage, allocate=lambda count, _: results[0][filled[0] :][:count]),
+                inputs,
+            )
         for blocks in self.blocks(samples, last=True):
             for index, rows in enumerate(blocks):
                 results[index][filled[index] : filled[index] + len(rows)] = rows
@@ -115,10 +123,8 @@ class SeparateStream:
             mono = np.ascontiguousarray(
                 columns[:, 0] if columns.dtype == np.float32 else to_float(columns[:, 0])
             )
-        if not _are_in_range(mono):
-            check_finite(mono, self._position, self._source_rate)
-            time = (self._position + np.argmax(np.abs(mono) > _LARGEST_SAMPLE)) / self._source_rate
-            raise DataError(f"the sample at {time:.3f} s is far outside the range from -1 to 1")
+        if self._resampler or not self._graph.checks_samples:
+            check_range(mono, self._position, self._source_rate)
         self._position, self._ended = self._position + len(mono), last
         if self._resampler:
             mono = self._resampler.push(mono)
@@ -150,13 +156,3 @@ class Stream:
 def _joined(blocks: Iterator[list[np.ndarray]]) -> list[np.ndarray]:
     parts = list(blocks)
     return parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
-
-
-@kernel
-def _are_in_range(samples: np.ndarray) -> bool:
-    """One pass, several times as fast as NumPy's test for NaN."""
-    whole = len(samples) // (2 * LANES) * (2 * LANES)
-    inside = abs(load_first(samples, whole, len(samples) - whole, 2)) <= _LARGEST_SAMPLE
-    for at in range(0, whole, 2 * LANES):
-        inside &= abs(load(samples, at, 2)) <= _LARGEST_SAMPLE
-    return mask_bits(~inside) == 0
