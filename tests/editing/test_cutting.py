@@ -1,5 +1,7 @@
 import csv
 import os
+import subprocess
+import sys
 import wave
 from pathlib import Path
 
@@ -194,6 +196,23 @@ def test_a_refusal_writes_no_file(tmp_path, source, output, options, message):
     with pytest.raises((OptionError, LabelError), match=message):
         earmark.cut(source, f"{tmp_path}/{output}", **{"labels": LABELS} | options)
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [source]
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "mp3", "opus", "m4a"])
+def test_running_out_of_room_gives_one_line_and_keeps_the_old_file(tmp_path, source, format):
+    resource = pytest.importorskip("resource")
+    output, labels = tmp_path / f"out.{format}", tmp_path / "labels.txt"
+    output.write_text("old")
+    earmark.write_labels(labels, LABELS)
+    command = [sys.executable, "-B", "-c", "from earmark.cli.main import main; main()", "cut", source]
+    result = subprocess.run(
+        [*command, "--labels", labels, "--keep", "speech", "-o", output],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr) == (1, f"error: {output}: File too large\n")
+    assert output.read_text() == "old" and len(os.listdir(tmp_path)) == 3
 
 
 def test_labels_past_the_end_are_cut_there(tmp_path, source):

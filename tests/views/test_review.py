@@ -29,10 +29,7 @@ def beep(rate, seconds, start, end):
 def recording(tmp_path):
     """AIFF, which Chromium does not play. Each test gets its own name, and so its own stored edits."""
     path = tmp_path / f"{tmp_path.name}.aiff"
-    with (
-        open(path, "wb") as file,
-        encoding(file, Codec("aiff", "pcm_s16be", 1), SoundShape(22_050)) as writer,
-    ):
+    with encoding(path, Codec("aiff", "pcm_s16be", 1), SoundShape(22_050)) as writer:
         writer.write(beep(22_050, 12, 5, 6))
     return path
 

@@ -112,6 +112,10 @@ class Cutter:
     ) -> list[Clip]:
         if self.max_duration is not None:
             raise OptionError("a longest clip needs a folder as the output, such as clips/")
+        if not Path(output).suffix:
+            raise OptionError(
+                f"{output}: name a file such as speech.wav, or end a folder's name with a slash"
+            )
         format = audio_format(output, self.format)
         sources.refuse_overwriting(output, [path, *self.source.files])
         with self._open(path, format, progress, joining=True) as sound:
@@ -130,6 +134,7 @@ class Cutter:
     def _open(
         self, path: str | os.PathLike[str], format: str, progress: sources.Progress | None, joining: bool
     ) -> Iterator["_Sound"]:
+        sources.refuse_stream(path)
         segments, report = self.source.segments(path, progress)
         join = spans.union if joining else list
         chosen = [

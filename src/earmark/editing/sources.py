@@ -70,6 +70,11 @@ def warn_past_end(path: str | os.PathLike[str], labelled_until: float, duration:
         warnings.warn(message, EarmarkWarning, stacklevel=3)
 
 
+def refuse_stream(path: str | os.PathLike[str]) -> None:
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+        raise OptionError(f"{path}: the sound is read more than once, so it must be a file and not a pipe")
+
+
 def refuse_overwriting(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
     if os.path.exists(output) and any(
         os.path.exists(name) and os.path.samefile(name, output) for name in inputs

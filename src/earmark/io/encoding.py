@@ -1,10 +1,11 @@
 """Writing sound: WAV, FLAC, MP3, Opus and M4A, a block at a time."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any
 
 import av
 import numpy as np
@@ -38,6 +39,7 @@ _WAV_CODECS = {
     "f32": "pcm_f32le",
     "f64": "pcm_f64le",
 }
+_STORAGE_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EACCES, errno.EPIPE}
 _BITS_PER_SAMPLE = 4  # the most that a lossy codec has use for, at a low rate
 
 
@@ -85,9 +87,9 @@ def encoded_rate(codec: Codec, rate: int) -> int:
 
 
 class AudioWriter:
-    """Encodes float blocks of (samples,) or (samples, channels), with full scale at 1, into a binary file."""
+    """Encodes float blocks of (samples,) or (samples, channels), with full scale at 1, into a file."""
 
-    def __init__(self, file: BinaryIO, codec: Codec, shape: SoundShape) -> None:
+    def __init__(self, path: str | os.PathLike[str], codec: Codec, shape: SoundShape) -> None:
         if shape.channels > codec.max_channels:
             kind = "m4a" if codec.container == "ipod" else codec.container
             raise AudioError(
@@ -104,7 +106,9 @@ class AudioWriter:
             self._depth, options["movie_timescale"] = "f32", str(self._rate)  # so that the length is exact
         is_named = shape.layout and not shape.layout.endswith("channels") and not codec.bits_per_second
         self._layout = shape.layout if is_named else _usual_layout(shape.channels)
-        self._container: Any = av.open(file, "w", codec.container, container_options=options)
+        # By name, since PyAV prints tracebacks if a Python file fails. The prefix says that it is no address.
+        address = f"file:{os.path.abspath(path)}"
+        self._container: Any = av.open(address, "w", codec.container, container_options=options)
         self._stream = self._container.add_stream(name, self._rate, dict(codec.options), layout=self._layout)
         if codec.bits_per_second:
             most = _BITS_PER_SAMPLE * self._rate
@@ -135,8 +139,8 @@ class AudioWriter:
 
 
 @contextlib.contextmanager
-def encoding(file: BinaryIO, codec: Codec, shape: SoundShape) -> Iterator[AudioWriter]:
-    writer = AudioWriter(file, codec, shape)
+def encoding(path: str | os.PathLike[str], codec: Codec, shape: SoundShape) -> Iterator[AudioWriter]:
+    writer = AudioWriter(path, codec, shape)
     try:
         yield writer
         writer.finish()
@@ -148,9 +152,11 @@ def encoding(file: BinaryIO, codec: Codec, shape: SoundShape) -> Iterator[AudioW
 def write_audio(path: str | os.PathLike[str], format: str, shape: SoundShape) -> Iterator[AudioWriter]:
     """A writer whose file appears at `path` once the block ends without an error."""
     try:
-        with atomic_write(path) as file, encoding(file, AUDIO_FORMATS[format], shape) as writer:
+        with atomic_write(path) as file, encoding(file.name, AUDIO_FORMATS[format], shape) as writer:
             yield writer
     except av.FFmpegError as error:
+        if error.errno in _STORAGE_ERRORS:
+            raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from error
         sound = f"{shape.channels} channels at {shape.rate} Hz"
         raise AudioError(f"{path}: cannot write {sound} as {format} ({error.strerror})") from error
 

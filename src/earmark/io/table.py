@@ -12,10 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from earmark.core.errors import LabelError
-from earmark.core.segments import unify_spellings
 from earmark.io.times import could_be_thousands, find_decimal_mark, parse_seconds
-
-__all__ = ["Row", "Table", "csv_line", "parse_table", "read_table", "read_text", "unify_spellings"]
 
 Columns = Mapping[str, Sequence[str]]
 

@@ -13,7 +13,7 @@ import webbrowser
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from earmark.core.errors import EarmarkWarning, OptionError
 from earmark.core.segments import Segment, flatten_overlaps
@@ -46,12 +46,14 @@ def review(
         sources.refuse_overwriting(output, [path, *source.files])
         if Path(output).suffix.lower() not in (".html", ".htm") or os.path.isdir(output):
             raise OptionError(f"{output}: the page's name must end in .html")
+    sources.refuse_stream(path)
     with AudioReader(path) as probe:
         rate, estimate = probe.source_rate, probe.duration
     check_length(path, estimate or 0)
     segments, report = source.segments(path, progress)
     labelled_until = max((segment.end for segment in segments), default=0.0)
-    with tempfile.TemporaryFile() as sound:
+    with tempfile.TemporaryDirectory() as scratch:
+        sound = Path(scratch) / "sound.webm"
         preview = make_preview(path, rate, estimate or max(labelled_until, 60), sound, report)
         sources.warn_past_end(path, labelled_until, preview.duration)
         shown = _one_at_a_time(segments, preview.duration, source.name)
@@ -77,7 +79,7 @@ def _one_at_a_time(segments: list[Segment], duration: float, name: str) -> list[
 
 
 def _page(
-    path: Path, preview: Preview, segments: list[Segment], labels: list[str], sound: BinaryIO
+    path: Path, preview: Preview, segments: list[Segment], labels: list[str], sound: Path
 ) -> Iterator[bytes]:
     rows = [dataclasses.astuple(segment) for segment in segments]
     data = {
@@ -100,9 +102,9 @@ def _page(
     # One pass, so that a file name which looks like a placeholder stays as it is.
     for index, part in enumerate(re.split(r"\{\{(\w+)\}\}", _asset("page.html"))):
         if index % 2 and part == "sound":
-            sound.seek(0)
-            while chunk := sound.read(_SOUND_PART):
-                yield b'<script type="text/plain" class="sound">' + base64.b64encode(chunk) + b"</script>\n"
+            with open(sound, "rb") as file:
+                while chunk := file.read(_SOUND_PART):
+                    yield b'<script type="text/plain" class="sound">%b</script>\n' % base64.b64encode(chunk)
         else:
             yield (fills[part] if index % 2 else part).encode("utf-8", "replace")
 

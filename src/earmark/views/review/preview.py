@@ -8,7 +8,8 @@ import os
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -170,7 +171,7 @@ def check_length(path: str | os.PathLike[str], seconds: float) -> None:
 
 
 def make_preview(
-    path: str | os.PathLike[str], rate: int, estimate: float, sound: BinaryIO, progress: Progress
+    path: str | os.PathLike[str], rate: int, estimate: float, sound: Path, progress: Progress
 ) -> Preview:
     """`rate` is the source's, and `estimate` roughly its length. Opus in WebM is written to `sound`."""
     _, top_rate, bit_rate, quantiser = next(

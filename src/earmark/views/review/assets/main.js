@@ -70,8 +70,8 @@ class Editor {
   goTo(index) {
     if (!this.edits.segments[index]) return;
     this.select(index);
-    this.player.setTime(this.selected.start);
     this.stage.reveal(this.selected);
+    this.player.setTime(this.selected.start);
   }
 
   mark(start, end) {

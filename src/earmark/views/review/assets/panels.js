@@ -67,8 +67,9 @@ function showQueue(editor) {
   $("queue-title").textContent = queue.some((s) => s.confidence !== null) ? "Least certain first" : "Segments";
   Object.assign($("progress"), { max: queue.length || 1, value: checked });
   $("checked").textContent = `${checked} of ${queue.length} checked`;
-  const first = Math.max(queue.indexOf(current) - QUEUE_ROWS / 2, 0);
-  let currentRow = null;
+  // The list stays where the stepping has got to, whatever else is selected meanwhile.
+  const reached = editor.visited ? queue.findLastIndex((segment) => leastCertainFirst(segment, editor.visited) <= 0) : 0;
+  const first = Math.max(reached - QUEUE_ROWS / 2, 0);
   refill($("queue"), queue.slice(first, first + QUEUE_ROWS).map((segment) => {
     const button = labelButton(
       editor,
@@ -80,11 +81,10 @@ function showQueue(editor) {
     );
     button.classList.toggle("checked", segment.checked);
     button.setAttribute("aria-current", segment === current);
-    button.tabIndex = segment === current ? 0 : -1;
-    if (segment === current) currentRow = button;
+    button.tabIndex = segment === queue[reached] ? 0 : -1;
     return element("li", {}, button);
   }));
-  if (currentRow) $("queue").scrollTop = currentRow.offsetTop - $("queue").clientHeight / 3;
+  $("queue").scrollTop = ($("queue").children[reached - first]?.offsetTop ?? 0) - $("queue").clientHeight / 3;
 }
 
 function showStatus({ edits, problem }) {

@@ -162,7 +162,7 @@ class Stage {
         fill("#fff", 0.7, left - 0.5, waveBottom, 1, height);
       }
       const room = Math.min(left + size, width) - Math.max(left, 0) - 14;
-      if (label !== null && room > 14) {
+      if (label !== null && room > 6) {
         const note = checked ? "  ✓" : confidence === null ? "" : `  ${percent(confidence)}`;
         context.fillStyle = inkOn(colour);
         context.fillText(fitText(context, label, note, room), Math.max(left, 0) + 8, top + laneHeight / 2);
@@ -219,5 +219,6 @@ function fitText(context, label, note, room) {
   if (context.measureText(label + note).width <= room) return label + note;
   const share = room / context.measureText(label).width;
   const letters = [...label];
-  return share >= 1 ? label : letters.slice(0, Math.max(Math.floor(letters.length * share) - 2, 1)).join("") + "…";
+  const count = Math.floor(letters.length * share) - 2;
+  return share >= 1 ? label : count >= 3 ? `${letters.slice(0, count).join("")}…` : "";
 }
