@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -128,8 +129,6 @@ def dask_batch(folder, table):
 
 
 def dask_training(folder, table):
-    import threading
-
     from earmark.core.rows import Chunks
     from earmark.gmm import GaussianMixture
     from earmark.io.cluster import connect
@@ -139,7 +138,8 @@ def dask_training(folder, table):
         np.save(path, chance.standard_normal((20_000, 20), np.float32) + chance.integers(0, 3, (20_000, 1)))
 
     def fit(jobs):
-        mixture = GaussianMixture(16, covariance_type="diag", max_iter=30, tol=0, random_state=0, n_jobs=jobs)
+        settings = {"covariance_type": "diag", "init_params": "random_from_data", "max_iter": 20, "tol": 0}
+        mixture = GaussianMixture(16, random_state=0, n_jobs=jobs, **settings)
         return mixture.fit(Chunks(paths)).means_
 
     expected = fit(1)

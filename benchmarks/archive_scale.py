@@ -1,4 +1,4 @@
-"""Work that is far larger than memory or than usual: 100,000 files, a day of live sound, and large training."""
+"""Unusually large work: 100,000 files, a day of live sound, and large training."""
 
 import os
 import shlex
@@ -23,7 +23,8 @@ if int(cap):
 from earmark import Chunks
 from earmark.gmm import GaussianMixture
 data = Chunks(paths if int(cap) else map(np.load, paths))
-mixture = GaussianMixture(8, covariance_type="diag", max_iter=2, tol=0, random_state=0, n_jobs=2).fit(data)
+settings = {"covariance_type": "diag", "init_params": "random_from_data", "max_iter": 2, "tol": 0}
+mixture = GaussianMixture(8, random_state=0, n_jobs=2, **settings).fit(data)
 print(mixture.means_.tobytes().hex(), mixture.covariances_.tobytes().hex())
 """
 

@@ -4,11 +4,20 @@ import os
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import earmark
+from earmark.cli.main import run
 from earmark.core.errors import EarmarkError, OptionError
+from earmark.core.rows import Chunks
+from earmark.gmm import GaussianMixture
 from earmark.io.cluster import connect
+from earmark.vq import KMeans
 from tests.cli.toy import batch, make, results
+from tests.media import RATE, encode
+
+DEMO = Path(__file__).parents[2] / "examples" / "demo.ogg"
 
 distributed = pytest.importorskip("distributed")
 
@@ -73,3 +82,35 @@ def test_an_unreachable_or_idle_scheduler(monkeypatch):
         connect("tcp://127.0.0.1:port").__enter__()
     with local_cluster(0) as cluster, pytest.raises(EarmarkError, match="has no workers"):
         connect(cluster.scheduler_address).__enter__()
+
+
+def test_the_commands_give_the_same_bytes_on_a_cluster(address):
+    samples = earmark.read_audio(DEMO, RATE, end=26)[0]
+    for second in [*range(0, 8, 2), *range(12, 20, 2)]:
+        path = Path("data", "speech" if second < 10 else "music", f"{second}.wav")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(samples[second * RATE : (second + 2) * RATE]))
+    for place, options in ("local", ["-j", "1"]), ("remote", ["--scheduler", address]):
+        os.mkdir(place)
+        model = f"{place}/model.earmark"
+        assert run(["train", "data", "-o", model, "--method", "gaussian", *options]) == 0
+        assert run(["segment", "data", "-o", f"{place}/segments.csv", *options]) == 0
+        assert run(["classify", "data", "-m", model, "-o", f"{place}/classes.csv", *options]) == 0
+    for name in "model.earmark", "segments.csv", "classes.csv":
+        assert Path("remote", name).read_bytes() == Path("local", name).read_bytes()
+
+
+def test_estimators_give_the_same_model_on_a_cluster(address):
+    chance, paths = np.random.default_rng(0), [Path(f"{index}.npy") for index in range(3)]
+    for path in paths:
+        np.save(
+            path, chance.standard_normal((500, 4), np.float32) + 4 * chance.integers(0, 3, (500, 1), "i1")
+        )
+
+    def fit(jobs):
+        centres = KMeans(3, random_state=0, n_jobs=jobs).fit(Chunks(paths)).cluster_centers_
+        mixture = GaussianMixture(3, covariance_type="diag", random_state=0, n_jobs=jobs).fit(Chunks(paths))
+        return np.stack([centres, mixture.means_, mixture.covariances_])
+
+    with connect(address, paths) as cluster:
+        np.testing.assert_array_equal(fit(cluster), fit(1))
