@@ -8,6 +8,8 @@ An `offset` counts elements from an array's first element, so it is a flat index
 `registers` is a constant: lanes of several registers give the CPU independent work with no unrolling by hand.
 """
 
+import ctypes
+import math
 import operator
 import platform
 from collections.abc import Callable
@@ -55,9 +57,9 @@ class _LanesModel(models.PrimitiveModel):
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """Scratch space that starts on a cache line: a load that straddles two lines costs double."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(raw)) % 64  # several times as fast as raw.ctypes
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
@@ -169,6 +171,19 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch an element into the second-level cache. An offset past the end is harmless."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.void(array, types.intp), build
+
+
+@_intrinsic
 def add_into(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Add lanes to the elements at `offset`, however many registers they span."""
 
@@ -189,6 +204,34 @@ def store_first(_: Any, array: Any, offset: Any, value: Any, count: Any) -> Any:
         _masked(builder, "store", value, ir.VoidType(), arguments)
 
     return (types.void(array, types.intp, value, types.intp), build) if array.dtype == value.dtype else None
+
+
+@_intrinsic
+def append_positions(_: Any, array: Any, offset: Any, mask: Any, first: Any) -> Any:
+    """Write `first` + lane for each true lane to an int32 array, and give the offset after them.
+
+    The array needs room for a whole mask past `offset`.
+    """
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        end, flags, start = values[1], values[2], builder.trunc(values[3], _INT32)
+        if not _HAS_AVX512:  # elsewhere, LLVM would compress with a branch for each lane
+            for lane in map(_INT32, range(mask.count)):
+                builder.store(builder.add(start, lane), _address(context, builder, array, values[0], end))
+                end = builder.add(end, builder.zext(builder.extract_element(flags, lane), end.type))
+            return end
+        vector = ir.VectorType(_INT32, mask.count)
+        positions = builder.add(_spread(builder, start, mask.count), vector(list(range(mask.count))))
+        function_type = ir.FunctionType(vector, [vector, flags.type, vector])
+        name = f"llvm.experimental.vector.compress.v{mask.count}i32"
+        compress = cgutils.get_or_insert_function(builder.module, function_type, name)
+        packed = builder.call(compress, [positions, flags, positions])
+        _write(builder, _address(context, builder, array, values[0], end), packed)
+        return builder.add(
+            end, builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(mask.count))), end.type)
+        )
+
+    return (types.intp(array, types.intp, mask, types.intp), build) if array.dtype.bitwidth == 32 else None
 
 
 @_intrinsic

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
 from earmark.core.runner import Jobs, ordered_map, sum_statistics
+from earmark.core.tiles import from_columns
 
 Result = TypeVar("Result")
 
@@ -56,10 +57,15 @@ def float_type(dtype: np.dtype) -> type[np.floating]:
 def as_rows(data: Any, width: int | None = None) -> np.ndarray:
     """A table as kernels take it. It is always read-only, so that memory maps need no second compilation."""
     table = as_table(data, width)
-    return read_only(np.ascontiguousarray(table, float_type(table.dtype)))
+    dtype = float_type(table.dtype)
+    if table.dtype == dtype and table.size > 2**14 and table.strides[0] == table.itemsize < table.strides[1]:
+        return read_only(from_columns(read_only(table.T)))  # as data frames store them
+    return read_only(np.ascontiguousarray(table, dtype))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.flags.writeable = False
     return view
@@ -129,6 +135,13 @@ class Chunk(NamedTuple):
     def weigh(self, values: np.ndarray) -> np.ndarray:
         return values if self.weights is None else values * self.weights
 
+    def scaled_weights(self) -> tuple[np.ndarray, float]:
+        """Weights of at most 1, which any type of rows can hold, and what they were divided by."""
+        if self.weights is None:
+            return np.ones(len(self.rows), self.rows.dtype), 1.0
+        scale = float(self.weights.max()) or 1.0
+        return (self.weights / scale).astype(self.rows.dtype), scale
+
     def total(self, values: np.ndarray) -> float:
         """The weighted sum of one value a row."""
         return float(self.weigh(values).sum(dtype=np.float64))
@@ -173,12 +186,14 @@ class Rows:
         elif isinstance(jobs, Executor) and _is_shared_file(data):
             pieces = _cut_file(data)
         else:
+            if self.array.size * 8 <= WORKING_BYTES:
+                self.array = as_rows(self.array)  # converted once, not on each pass
             pieces = _cut_array(self.array)
         if not pieces:
             raise DataError("X has no rows (n_samples=0)")
         self.width = pieces[0].shape[1] if width is None else width
         self.dtype = float_type(np.result_type(*{piece.dtype for piece in pieces}))
-        self.edges = np.cumsum([0] + [piece.shape[0] for piece in pieces]).tolist()
+        self.edges = [0, *accumulate(piece.shape[0] for piece in pieces)]
         self.weights = as_weights(sample_weight, len(self))
         self.loaders = []
         for piece, (first, end) in zip(pieces, pairwise(self.edges), strict=True):
@@ -202,9 +217,9 @@ class Rows:
         if len(self) < count:
             raise DataError(f"X has too few rows: n_samples={len(self)} should be >= {name}={count}")
 
-    def sum(self, accumulate: Callable[[Any, Chunk], Result], model: Any) -> Result:
-        """The sum of `accumulate(model, chunk)` over all chunks."""
-        return sum_statistics(accumulate, model, self.loaders, self.jobs)
+    def sum(self, gather: Callable[[Any, Chunk], Result], model: Any) -> Result:
+        """The sum of `gather(model, chunk)` over all chunks."""
+        return sum_statistics(gather, model, self.loaders, self.jobs)
 
     def map(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
         return ordered_map(partial(_load_and_apply, function), self.loaders, self.jobs)
@@ -249,12 +264,16 @@ class Rows:
         if len(self) <= limit:
             whole = self.take(np.arange(len(self))) if self.array is None else self.array
             return as_rows(whole), self.weights
+        numbers = self.random_numbers(limit, random)
+        return as_rows(self.take(numbers)), None if self.weights is None else self.weights[numbers]
+
+    def random_numbers(self, limit: int, random: np.random.RandomState) -> np.ndarray:
+        """The rising numbers of at most `limit` different rows that have some weight."""
         # Unlike a RandomState, a Generator draws without shuffling all the numbers.
         generator = np.random.default_rng(random.randint(2**31))
         pool = len(self) if self.weights is None else np.flatnonzero(self.weights)
-        size = limit if isinstance(pool, int) else min(limit, len(pool))
-        indices = np.sort(generator.choice(pool, size, replace=False))
-        return as_rows(self.take(indices)), None if self.weights is None else self.weights[indices]
+        size = min(limit, pool if isinstance(pool, int) else len(pool))
+        return np.sort(generator.choice(pool, size, replace=False))
 
 
 def _load_and_apply(function: Callable[[Chunk], Result], loader: _Loader) -> Result:
@@ -275,8 +294,9 @@ def _load_some(request: tuple[_Loader, np.ndarray]) -> np.ndarray:
 
 
 def _spans(count: int, width: int) -> list[tuple[int, int]]:
-    """Nearly equal spans of about 2 MB, and an even number of them, so that two threads end together."""
-    longest = min(MAX_CHUNK_ROWS, max(2048, _CHUNK_VALUES // width))
+    """Nearly equal spans of 2 to 4 MB, and an even number of them, so that two threads end together."""
+    values = min(max(count * width // 7, _CHUNK_VALUES), 2 * _CHUNK_VALUES)
+    longest = min(MAX_CHUNK_ROWS, max(2048, values // width))
     if count <= longest:
         return [(0, count)] if count else []
     spans = 2 * -(-count // (2 * longest))

@@ -1,12 +1,16 @@
 """The base of estimators that learn from a table: its width, its column names, and where they run."""
 
 import copy
+import inspect
 import warnings
+from collections.abc import Callable
 from concurrent.futures import Executor
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
+from earmark.core.checks import check_choice
 from earmark.core.errors import ConvergenceWarning, DataError
 from earmark.core.estimator import Estimator, also_as_sklearn
 from earmark.core.rows import Rows
@@ -33,9 +37,6 @@ class TableEstimator(Estimator):
             )
         return Rows(data, sample_weight, self.n_jobs, width=self.n_features_in_, owner=type(self).__name__)
 
-    def _numbered_names(self, count: int) -> np.ndarray:
-        return np.array([f"{type(self).__name__.lower()}{number}" for number in range(count)], object)
-
     def _warn(self, message: str) -> None:
         warnings.warn(f"{type(self).__name__} {message}", also_as_sklearn(ConvergenceWarning), stacklevel=3)
 
@@ -44,10 +45,60 @@ class TableEstimator(Estimator):
         return vars(self) | ({"n_jobs": None} if isinstance(self.n_jobs, Executor) else {})
 
     def __sklearn_clone__(self) -> Self:
+        """An unfitted copy, which shares an executor."""
         parameters = self.get_params(deep=False).items()
-        return type(self)(
-            **{name: value if name == "n_jobs" else copy.deepcopy(value) for name, value in parameters}
+        twin = type(self)(
+            **{name: each if name == "n_jobs" else copy.deepcopy(each) for name, each in parameters}
         )
+        vars(twin).update({name: each for name, each in vars(self).items() if name == "_output"})
+        return twin
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "score"):
+            if (
+                hasattr(self, method)
+                and "sample_weight" in inspect.signature(getattr(self, method)).parameters
+            ):
+                getattr(request, method).add_request(param="sample_weight", alias=True)
+        return request
+
+
+class TableTransformer(TableEstimator):
+    """An estimator whose `transform` gives new columns."""
+
+    _output = "default"
+
+    def _transform_rows(self) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
+        """The function that transforms rows, and the number of columns that it gives."""
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Any:
+        table = self._new_rows(X).apply(self._transform_rows()[0])
+        if self._output == "default":
+            return table
+        library, names = import_module(self._output), list(self.get_feature_names_out())
+        if self._output == "polars":
+            return library.DataFrame(table, names, orient="row")
+        return library.DataFrame(table, X.index if isinstance(X, library.DataFrame) else None, names)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        return self.fit(X, y, sample_weight).transform(X)  # type: ignore[attr-defined]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._require_fitted()
+        return np.array(
+            [f"{type(self).__name__.lower()}{n}" for n in range(self._transform_rows()[1])], object
+        )
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` give a "pandas" or "polars" data frame, or by "default" an array."""
+        if transform is not None:
+            check_choice("transform", transform, ("default", "pandas", "polars"))
+            self._output = transform
+        return self
 
 
 def _column_names(data: Any) -> np.ndarray | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.jit import subroutine
+from earmark.core.jit import kernel, subroutine
 from earmark.core.lanes import REGISTER_BYTES, aligned_zeros, load, store
 from earmark.core.matrices import transpose
 
@@ -31,3 +31,12 @@ def fill_tile(rows: np.ndarray, first: int, centre: np.ndarray, tile: np.ndarray
         for unused in range(count, length):
             tile[column, unused] = 0
     return count
+
+
+@kernel
+def from_columns(columns: np.ndarray) -> np.ndarray:
+    """A C-ordered copy of `columns.T`, several times as fast as NumPy's. Each column is contiguous."""
+    rows = np.empty(columns.shape[::-1], columns.dtype)
+    for first in range(0, len(rows), 256):
+        transpose(columns[:, first : first + 256], rows[first : first + 256])
+    return rows

@@ -1,20 +1,28 @@
 """Classifiers with one Gaussian a class."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from earmark.core.checks import check_choice, check_number, check_probabilities
+from earmark.core.checks import check_array, check_choice, check_integer, check_number, check_probabilities
 from earmark.core.errors import DataConversionWarning, DataError
 from earmark.core.estimator import also_as_sklearn
 from earmark.core.rows import Rows, as_weights
 from earmark.core.runner import Jobs
-from earmark.core.table_estimator import TableEstimator
+from earmark.core.table_estimator import TableEstimator, TableTransformer
 from earmark.gmm import decisions
 from earmark.gmm.covariances import FORMS
-from earmark.gmm.discriminant import RESOLUTION, LinearDiscriminant, lda, shared_covariance, shrink
+from earmark.gmm.discriminant import (
+    RESOLUTION,
+    LinearDiscriminant,
+    Projection,
+    lda,
+    shared_covariance,
+    shrink,
+)
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments, column_variances
 from earmark.gmm.updates import estimate
@@ -70,6 +78,7 @@ class _BayesClassifier(TableEstimator, Saveable):
 
     def _check_loaded(self) -> None:
         check_probabilities("priors", self.priors_, (len(self.classes_),))
+        check_array("means", self.means_, (len(self.classes_), self.n_features_in_))
 
 
 class GaussianClassifier(_BayesClassifier):
@@ -122,8 +131,12 @@ class GaussianClassifier(_BayesClassifier):
     def _log_likelihoods(self, X: Any) -> np.ndarray:
         return self._new_rows(X).apply(self.gaussians_.log_density)
 
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        check_array("the Gaussians", self.gaussians_.means, (len(self.classes_), 1, self.n_features_in_))
 
-class LinearDiscriminantAnalysis(_BayesClassifier):
+
+class LinearDiscriminantAnalysis(_BayesClassifier, TableTransformer):
     """Gaussians that share one covariance, as linear functions; `transform` is Fisher's projection.
 
     `shrinkage` and `priors` are those of `GaussianClassifier`. `n_components` is at most C - 1.
@@ -144,23 +157,43 @@ class LinearDiscriminantAnalysis(_BayesClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         classes, moments = self._class_moments(X, y, sample_weight, full=True)
-        projection = lda(moments, self.n_components, self.shrinkage)
+        discriminant, every = (
+            LinearDiscriminant.of(moments, self.shrinkage),
+            lda(moments, None, self.shrinkage),
+        )
+        kept = slice(self.n_components)
+        if self.n_components is not None:
+            check_integer("n_components", self.n_components, high=every.matrix.shape[1])
+        between = moments.counts @ every.apply(moments.means) ** 2
         self._record_classes(X, classes, moments)
-        self.projection_, self.discriminant_ = projection, LinearDiscriminant.of(moments, self.shrinkage)
+        self.projection_, self.discriminant_ = Projection(every.mean, every.matrix[:, kept]), discriminant
+        self.explained_variance_ratio_ = between[kept] / (between.sum() or 1)
         return self
 
     def _log_likelihoods(self, X: Any) -> np.ndarray:
         return self._new_rows(X).apply(self.discriminant_.log_likelihoods)
 
-    def transform(self, X: Any) -> np.ndarray:
-        return self._new_rows(X).apply(self.projection_.apply)
+    def _transform_rows(self) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
+        return self.projection_.apply, self.projection_.matrix.shape[1]
 
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> np.ndarray:
-        return self.fit(X, y, sample_weight).transform(X)
+    @property
+    def coef_(self) -> np.ndarray:
+        """`decision_function` is X @ coef_.T + intercept_."""
+        return self._against_first(self.discriminant_.projection.matrix.T)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        self._require_fitted()
-        return self._numbered_names(self.projection_.matrix.shape[1])
+    @property
+    def intercept_(self) -> np.ndarray:
+        projection = self.discriminant_.projection
+        offsets = self.discriminant_.offsets - projection.mean @ projection.matrix
+        return self._against_first(decisions.log_discriminants(offsets, self.priors_))
+
+    def _against_first(self, by_class: np.ndarray) -> np.ndarray:
+        return by_class[1:] - by_class[:1] if len(by_class) == 2 else by_class
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        check_array("the discriminant", self.discriminant_.projection.matrix, self.means_.shape[::-1])
+        check_array("the projection", self.projection_.mean, (self.n_features_in_,))
 
 
 def _as_labels(y: Any, count: int) -> np.ndarray:

@@ -41,7 +41,7 @@ class Form:
     def apply_floor(self, covariances: np.ndarray, floor: np.ndarray, resolution: float) -> np.ndarray:
         """Raise variances to `floor` (D,); for matrices, in every direction.
 
-        A direction with less than `resolution` of a matrix's own variances is rounding error, and is raised too.
+        Less than `resolution` of a matrix's own variances is rounding error, and is raised too.
         """
         if not self.is_matrix:
             return np.maximum(covariances, floor.mean() if self.is_spherical else floor)

@@ -50,7 +50,9 @@ def expectation_maximisation(
 
 
 def _accumulate_chunk(mixture: Mixture, chunk: Chunk) -> MixtureStatistics:
-    return accumulate(mixture, chunk.rows, chunk.weights)
+    weights, scale = chunk.scaled_weights()
+    statistics = accumulate(mixture, chunk.rows, weights)
+    return MixtureStatistics(statistics.moments.scaled(scale), statistics.objective * scale)
 
 
 def adapt(

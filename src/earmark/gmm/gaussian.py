@@ -17,7 +17,7 @@ from earmark.gmm.updates import estimate
 
 
 class Gaussian(DensityEstimator):
-    """The maximum-likelihood Gaussian, "full", "diag" or "spherical": `mean_` and `covariance_`, divided by n."""
+    """The maximum-likelihood `mean_` and `covariance_` (divided by n): "full", "diag" or "spherical"."""
 
     def __init__(
         self, covariance_type: str = "full", *, variance_floor: float = VARIANCE_FLOOR, n_jobs: Jobs = None

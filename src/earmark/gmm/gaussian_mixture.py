@@ -14,9 +14,10 @@ from earmark.gmm.covariances import FORMS, inverse_cholesky
 from earmark.gmm.density import VARIANCE_FLOOR, DensityEstimator
 from earmark.gmm.em import expectation_maximisation
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.moments import Moments, without_zeros
 from earmark.gmm.starts import STARTS, cell_moments, starting_moments
 from earmark.gmm.updates import FLOAT32_RESOLUTION, estimate, update
+from earmark.vq.cells import overall_variances
 from earmark.vq.codebook import Codebook
 
 
@@ -101,7 +102,7 @@ class GaussianMixture(DensityEstimator):
                 check_number(name, getattr(self, name), low=0)
 
     def _run(self, rows: Rows, resumes: bool) -> Fit[Mixture]:
-        variances = column_variances(Moments.of(rows))
+        variances = without_zeros(overall_variances(rows))
         limits = {
             "floor": self.variance_floor * variances,
             "added": np.minimum(1e-6, 1e-3 * variances) if self.reg_covar is None else self.reg_covar,
@@ -131,7 +132,9 @@ class GaussianMixture(DensityEstimator):
             if means is None:
                 moments = starting_moments(self.init_params, rows, size, full, random)
             else:
-                moments = _without_empty_cells(cell_moments(Codebook(means), rows, full))
+                moments = _without_empty_cells(
+                    cell_moments(Codebook(means), rows, full), rows.total_weight / len(rows)
+                )
             found = estimate(moments, self.covariance_type, **limits)
             weights = found.weights if weights is None else weights * (moments.counts > 0)
             means = found.means if means is None else means
@@ -223,9 +226,9 @@ def _gram(whiteners: np.ndarray, is_matrix: bool) -> np.ndarray:
     return whiteners.mT @ whiteners if is_matrix else whiteners**2
 
 
-def _without_empty_cells(moments: Moments) -> Moments:
-    """A given mean that is nearest to no row, or to one, starts as wide as all the data, so that EM can move it."""
-    thin = moments.counts <= 1
-    counts, scatter = np.where(thin, 1.0, moments.counts), moments.scatter.copy()
-    scatter[thin] = moments.pooled().covariances
+def _without_empty_cells(moments: Moments, least: float) -> Moments:
+    """A given mean with a row or none starts as wide as all the data, so that EM can move it."""
+    thin = moments.counts <= least
+    counts, scatter = np.where(thin, least, moments.counts), moments.scatter.copy()
+    scatter[thin] = least * moments.pooled().covariances
     return Moments(counts, moments.means, scatter)

@@ -32,7 +32,7 @@ class Moments(Saveable):
     def of(
         cls, data: Any, labels: Any = None, size: int = 1, *, full: bool = False, weights: Any = None
     ) -> "Moments":
-        """The moments of `size` groups, given the group of each row. Without `labels`, all are in the first."""
+        """The moments of `size` groups, given each row's group. Without `labels`, all are in the first."""
         rows = data if isinstance(data, Rows) else Rows(data, weights, jobs=1)
         if labels is not None:
             labels = np.asarray(labels)
@@ -58,6 +58,10 @@ class Moments(Saveable):
         means = np.where(self.counts[:, None] > 0, self.means + share[:, None] * gaps, other.means)
         return Moments(counts, means, scatter)
 
+    def scaled(self, factor: float) -> "Moments":
+        """As if each row counted `factor` times."""
+        return self if factor == 1 else Moments(self.counts * factor, self.means, self.scatter * factor)
+
     def about(self, origins: np.ndarray) -> "Moments":
         """With the means held at `origins`, and the scatter taken about them."""
         extra = squares(self.means - origins, self.counts, self.is_full)
@@ -81,7 +85,10 @@ def squares(vectors: np.ndarray, weights: np.ndarray, full: bool) -> np.ndarray:
 def column_variances(moments: Moments) -> np.ndarray:
     """The variance of each column over all groups, as a scale for floors. A constant one gets the mean."""
     covariance = moments.pooled().covariances[0]
-    variances = covariance.diagonal() if moments.is_full else covariance
+    return without_zeros(covariance.diagonal() if moments.is_full else covariance)
+
+
+def without_zeros(variances: np.ndarray) -> np.ndarray:
     varies = variances > 0
     return np.where(varies, variances, variances[varies].mean() if varies.any() else 1.0)
 

@@ -8,7 +8,7 @@ from earmark.core.rows import Chunk, Rows
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments, group_moments
 from earmark.gmm.statistics import state_moments
-from earmark.vq.cells import mean_variance
+from earmark.vq.cells import overall_variances
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance
 from earmark.vq.lloyd import Stopping, lloyd
@@ -28,7 +28,7 @@ def starting_moments(name: str, rows: Rows, size: int, full: bool, random: np.ra
     else:
         codebook = Codebook(kmeans_plus_plus(rows, size, Distance(), random))
     if name == "kmeans":
-        codebook = lloyd(codebook, rows, Stopping(min_shift=1e-4 * mean_variance(rows, Distance()))).model
+        codebook = lloyd(codebook, rows, Stopping(min_shift=1e-4 * overall_variances(rows).mean())).model
     return cell_moments(codebook, rows, full)
 
 
@@ -50,6 +50,5 @@ def _share_at_random(model: tuple[int, bool, int], chunk: Chunk) -> Moments:
     means = np.broadcast_to(group_moments(chunk, None, 1, False).means, (size, 1, width))
     unit = np.broadcast_to(np.eye(width), (size, 1, width, width)) if full else np.ones_like(means)
     states = Mixture(np.ones((size, 1)), means, unit, "full" if full else "diag")
-    return state_moments(
-        states, chunk.rows, shares if chunk.weights is None else shares * chunk.weights[:, None]
-    )
+    weights, scale = chunk.scaled_weights()
+    return state_moments(states, chunk.rows, shares * weights[:, None]).scaled(scale)

@@ -22,6 +22,7 @@ from earmark.core.lanes import (
     lane_sum,
     load,
     load_first,
+    prefetch,
     store,
     where,
 )
@@ -156,7 +157,7 @@ def _add_full(
     work: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add to the lower triangle of `sums` (D + 1, padded) the products of only those rows that have a share."""
+    """Add to the lower triangle of `sums` (D + 1, padded) the products of the rows that have a share."""
     lanes, length, width, padded = lane_count(rows), len(shares), rows.shape[1], work.shape[1]
     gaps, weighted, products = work[:length], work[length : 2 * length], work[2 * length :]
     used = 0
@@ -202,6 +203,8 @@ def _sum_rows(
     sums: np.ndarray,
 ) -> float:
     length, size, objective = tile.shape[1], len(scores) // len(densities), 0.0
+    # The next tile's rows are fetched a little with each component, while the arithmetic goes on.
+    lines = -(-TILE_REGISTERS * rows.shape[1] // len(scores))
     for first in range(0, len(rows), length):
         count = fill_tile(rows, first, centre, tile)
         fill_tile(weights, first, zeros, weight_tile)
@@ -222,6 +225,8 @@ def _sum_rows(
                 if scored:
                     relative = load(scores, k * length, TILE_REGISTERS)
                     shares *= where(relative > negligible, relative, 0)
+                for line in range(k * lines, (k + 1) * lines):
+                    prefetch(rows, (first + length) * rows.shape[1] + line * lane_count(rows))
                 total = lane_sum(shares)
                 if total > 0:
                     counts[k] += total

@@ -12,7 +12,7 @@ from earmark.gmm.moments import Moments
 
 # The least share of a full covariance that sums of float32 products can tell from nothing.
 FLOAT32_RESOLUTION = 1e-6
-# A component with less data than this has been visited by rounding error alone.
+# A component with less than this share of the data has been visited by rounding error alone.
 _NO_DATA = 1e-20
 
 
@@ -67,7 +67,7 @@ def update(
     if "m" not in learn:
         moments = moments.about(old_means)
     counts = moments.counts.reshape(shape)
-    seen = counts > _NO_DATA
+    seen = counts > _NO_DATA * counts.max()
     weights = _shares(weight_counts, mixture.weights) if "w" in learn else mixture.weights
     means = np.where(seen[..., None], moments.means.reshape(mixture.means.shape), mixture.means)
     covariances = mixture.covariances
@@ -83,7 +83,7 @@ def update(
 
 def _shares(counts: np.ndarray, fallback: np.ndarray) -> np.ndarray:
     totals = counts.sum(axis=-1, keepdims=True)
-    return np.divide(counts, totals, out=fallback.copy(), where=totals > _NO_DATA)
+    return np.divide(counts, totals, out=fallback.copy(), where=totals > _NO_DATA * totals.max())
 
 
 def _check_fit(moments: Moments, form: Form, shape: tuple[int, ...]) -> None:

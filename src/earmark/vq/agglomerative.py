@@ -20,7 +20,8 @@ class AgglomerativeClustering(TableEstimator, Saveable):
 
     The leaves are the rows, or `seeds`: codewords (K, D), or a number of K-means clusters to find first.
     Each seed counts as one point, and its rows follow it. `metric` is any of Earmark's distances. After
-    `fit`, `hierarchy_` holds the whole tree, for other cuts and the dendrogram.
+    `fit`, `hierarchy_` holds the whole tree, for other cuts and the dendrogram. `distances_` is always there,
+    whatever `compute_distances` says.
     """
 
     estimator_type = "clusterer"
@@ -32,6 +33,7 @@ class AgglomerativeClustering(TableEstimator, Saveable):
         metric: Any = "euclidean",
         linkage: str = "ward",
         distance_threshold: float | None = None,
+        compute_distances: bool = True,
         seeds: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -39,6 +41,7 @@ class AgglomerativeClustering(TableEstimator, Saveable):
         self.metric = metric
         self.linkage = linkage
         self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
         self.seeds = seeds
         self.random_state = random_state
 

@@ -1,81 +1,144 @@
-"""Statistics of the cells of a codebook, and the centroids that follow from them."""
+"""Statistics of the cells of a codebook, and the centroids that follow from them.
 
+Rows are summed as differences from their codeword, for which float32 is enough over a short run.
+"""
+
+import zlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from earmark.core.jit import kernel
-from earmark.core.lanes import add_into, aligned_zeros, convert, lane_count, load_first
+from earmark.core.jit import inline, kernel
+from earmark.core.lanes import (
+    add_into,
+    aligned_zeros,
+    convert,
+    lane_count,
+    load,
+    load_first,
+    prefetch,
+    splat,
+    store,
+)
 from earmark.core.rows import WORKING_BYTES, Chunk, Rows, as_rows, check_finite, members_by_code
 from earmark.core.tiles import lanes_of
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance
+from earmark.vq.search import SQUARE, nearest_codes
 
 
 @dataclass(frozen=True)
 class Cells:
     counts: np.ndarray  # (K,)
-    sums: np.ndarray  # (K, D)
-    objective: float  # the total distortion
-    codes: tuple[np.ndarray, ...] = ()  # of each chunk, only where centroids do not follow from sums
+    gaps: np.ndarray  # (K, D): the sums of row - codeword
+    distortions: np.ndarray  # (K,), or for squared gaps by column (K, D)
+    checksums: tuple[int, ...]  # of each chunk's codes, to tell whether any has changed
+    codes: tuple[np.ndarray, ...] = ()  # of each chunk, if asked for
+
+    @property
+    def objective(self) -> float:
+        return float(self.distortions.sum())
 
     def __add__(self, other: "Cells") -> "Cells":
-        totals = self.counts + other.counts, self.sums + other.sums, self.objective + other.objective
-        return Cells(*totals, self.codes + other.codes)
+        totals = self.counts + other.counts, self.gaps + other.gaps, self.distortions + other.distortions
+        return Cells(*totals, self.checksums + other.checksums, self.codes + other.codes)
 
 
-def accumulate_cells(codebook: Codebook, chunk: Chunk) -> Cells:
-    return summarise(codebook, chunk, *codebook.nearest(chunk.rows))
+def accumulate_cells(codebook: Codebook, chunk: Chunk, keep_codes: bool = False) -> Cells:
+    if type(codebook) is Codebook and codebook.distance == "euclidean":
+        codes = nearest_codes(chunk.rows, codebook.codewords_as(chunk.rows.dtype), SQUARE)
+        return sum_gaps(codebook, chunk, codes, keep_codes)
+    codes, distortions = codebook.nearest(chunk.rows)
+    cells = sum_gaps(codebook, chunk, codes, keep_codes or not codebook.measure.is_summable)
+    cells.distortions[:] = np.bincount(codes, chunk.weigh(distortions), codebook.size)
+    return cells
 
 
-def summarise(codebook: Codebook, chunk: Chunk, codes: np.ndarray, distortions: np.ndarray) -> Cells:
-    measure = codebook.measure
-    counts, sums = sum_by_code(measure.summands(chunk.rows), codes, chunk.weights, codebook.size)
-    return Cells(counts, sums, chunk.total(distortions), () if measure.is_summable else (codes,))
+def sum_gaps(
+    codebook: Codebook, chunk: Chunk, codes: np.ndarray, keep_codes: bool = False, by_column: bool = False
+) -> Cells:
+    """The statistics for these codes, with squared Euclidean distances as the distortions."""
+    rows, (size, width) = codebook.measure.summands(chunk.rows), codebook.codewords.shape
+    lanes, (weights, scale) = lanes_of(rows.dtype), chunk.scaled_weights()
+    padded = width + -width % lanes
+    run = aligned_zeros((size, padded + (padded if by_column else lanes)), rows.dtype)
+    counts, totals = np.zeros(size), np.zeros(run.shape)
+    _sum_gaps(rows, codebook.codewords_as(rows.dtype), codes, weights, by_column, run, counts, totals)
+    squares = totals[:, padded : padded + width] if by_column else totals[:, padded:].sum(axis=1)
+    check_finite(chunk.rows, squares)
+    sums = counts * scale, totals[:, :width] * scale, squares * scale
+    return Cells(*sums, (zlib.crc32(codes.data),), (codes,) if keep_codes else ())
 
 
-def sum_by_code(
-    rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weight (K,) and the weighted sum (K, D) of each cell's rows, in float64."""
-    width = rows.shape[1]
-    counts, sums = np.zeros(size), aligned_zeros((size, width + -width % lanes_of(np.float32)), np.float64)
-    _sum_by_code(as_rows(rows), codes, None if weights is None else weights.copy(), counts, sums)
-    return counts, sums[:, :width]
+@inline
+def _add_gap(run: np.ndarray, offset: int, to_squares: int, gap: Any, weight: float) -> Any:
+    weighted = gap * weight
+    add_into(run, offset, weighted)
+    if to_squares:
+        add_into(run, offset + to_squares, weighted * gap)
+    return weighted * gap
 
 
 @kernel
-def _sum_by_code(
-    rows: np.ndarray, codes: np.ndarray, weights: Any, counts: np.ndarray, sums: np.ndarray
+def _sum_gaps(
+    rows: np.ndarray,
+    codewords: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    by_column: bool,
+    run: np.ndarray,
+    counts: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    width = rows.shape[1]
-    for row in range(len(rows)):
-        weight = 1.0 if weights is None else weights[row]
-        counts[np.uint32(codes[row])] += weight
-        for column in range(0, width, lane_count(rows)):
-            values = convert(load_first(rows, row * width + column, width - column), sums) * weight
-            add_into(sums, codes[row] * sums.shape[1] + column, values)
+    lanes, width = lane_count(rows), rows.shape[1]
+    last = (width - 1) // lanes * lanes
+    length, to_squares = max(512, 16 * len(codewords)), last + lanes if by_column else 0
+    for first in range(0, len(rows), length):
+        for row in range(np.uint64(first), np.uint64(min(first + length, len(rows)))):
+            code, weight, squares = np.uint32(codes[row]), weights[row], splat(0, rows)
+            start, own, cell = np.intp(row) * width, code * width, code * run.shape[1]
+            for column in range(0, last, lanes):
+                prefetch(rows, start + column + 2048)
+                gap = load(rows, start + column) - load(codewords, own + column)
+                squares += _add_gap(run, cell + column, to_squares, gap, weight)
+            prefetch(rows, start + last + 2048)
+            gap = load_first(rows, start + last, width - last) - load_first(
+                codewords, own + last, width - last
+            )
+            squares += _add_gap(run, cell + last, to_squares, gap, weight)
+            if not by_column:
+                add_into(run, cell + last + lanes, squares)
+            counts[code] += weight
+        for offset in range(0, run.size, lanes):
+            add_into(totals, offset, convert(load(run, offset), totals))
+            store(run, offset, splat(0, run))
 
 
 def centroids(codebook: Codebook, cells: Cells, rows: Rows) -> np.ndarray:
     """The centroid of each cell. An empty cell keeps its codeword."""
-    measure, codewords, used = codebook.measure, codebook.codewords.copy(), cells.counts > 0
+    measure, old = codebook.measure, codebook.codewords
     if measure.is_summable:
-        codewords[used] = measure.from_means(cells.sums[used] / cells.counts[used, None])
-    else:
-        _gather_centroids(measure, rows, np.concatenate(cells.codes), np.flatnonzero(used), codewords)
+        return measure.from_means(old + _per_row(cells.gaps, cells.counts)).astype(old.dtype)
+    codewords = old.copy()
+    _gather_centroids(measure, rows, np.concatenate(cells.codes), np.flatnonzero(cells.counts), codewords)
     return codewords
+
+
+def _per_row(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return sums / np.where(counts > 0, counts, np.inf)[:, None]
 
 
 def _gather_centroids(
     measure: Distance, rows: Rows, codes: np.ndarray, used: np.ndarray, codewords: np.ndarray
 ) -> None:
     """Medians and modes need a cell's rows together, so all rows are read a few columns at a time."""
-    members = members_by_code(codes, len(codewords))
-    step = (
-        max(1, WORKING_BYTES // (2 * len(rows) * codewords.itemsize)) if measure.is_columnwise else rows.width
+    members, fitting = (
+        members_by_code(codes, len(codewords)),
+        WORKING_BYTES // (2 * len(rows) * codewords.itemsize),
     )
+    step = max(1, fitting) if measure.is_columnwise else rows.width
     for first in range(0, rows.width, step):
         columns = slice(first, first + step)
         values = rows.columns(columns)
@@ -84,28 +147,47 @@ def _gather_centroids(
             codewords[code, columns] = measure.centroid(values.take(members[code], axis=0), weights)
 
 
-def cell_deviations(codebook: Codebook, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's weight (K,), and the root mean square of its rows' differences from its codeword (K, D)."""
-    cells = rows.sum(_accumulate_squares, codebook)
-    return cells.counts, np.sqrt(cells.sums / np.where(cells.counts > 0, cells.counts, 1)[:, None])
+def farthest_rows(codebook: Codebook, rows: Rows, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers and codes of up to `count` rows of most distortion, worst first."""
+    worst = np.empty(0), np.empty(0, np.intp), np.empty(0, np.int32)
+    for found in rows.map(partial(_farthest, codebook, count)):
+        distortions, numbers, codes = (np.concatenate(pair) for pair in zip(worst, found, strict=True))
+        chosen = np.argsort(-distortions, kind="stable")[:count]
+        worst = distortions[chosen], numbers[chosen], codes[chosen]
+    return worst[1:]
 
 
-def _accumulate_squares(codebook: Codebook, chunk: Chunk) -> Cells:
-    codes = codebook.encode(chunk.rows)
-    gaps = codebook.measure.summands(chunk.rows) - codebook.codewords.take(codes, axis=0)
-    return Cells(*sum_by_code(np.square(gaps, out=gaps), codes, chunk.weights, codebook.size), 0.0)
+def _farthest(codebook: Codebook, count: int, chunk: Chunk) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    codes, distortions = codebook.nearest(chunk.rows)
+    if chunk.weights is not None:
+        distortions = distortions * (chunk.weights > 0)
+    chosen = np.sort(np.argpartition(-distortions, min(count, len(codes)) - 1)[:count])
+    # A row that only rounding error parts from its codeword would be passed back and forth for ever.
+    own, rounding = codebook.codewords[codes[chosen]], 4 * np.finfo(chunk.rows.dtype).eps
+    apart = np.abs(codebook.measure.summands(chunk.rows[chosen]) - own) > rounding * np.abs(own)
+    chosen = chosen[apart.any(axis=1) & (distortions[chosen] > 0)]
+    return distortions[chosen], chunk.first + chosen, codes[chosen]
 
 
-def mean_variance(rows: Rows, measure: Distance) -> float:
-    """The mean variance of the columns that are averaged for centroids."""
-    first = rows.take(np.array([0 if rows.weights is None else rows.weights.argmax()]))
-    check_finite(first)
-    origin = Codebook(measure.summands(first))
-    cells = rows.sum(_accumulate_variance, (origin, measure))
-    mean = cells.sums[0] / cells.counts[0] - origin.codewords[0]
-    return max(0.0, float(cells.objective / cells.counts[0] - mean @ mean)) / rows.width
+def cell_variances(codebook: Codebook, rows: Rows) -> np.ndarray:
+    """The variance (K, D) of each cell in each column."""
+    cells = rows.sum(_accumulate_by_column, codebook)
+    return np.maximum(_per_row(cells.distortions, cells.counts) - _per_row(cells.gaps, cells.counts) ** 2, 0)
 
 
-def _accumulate_variance(model: tuple[Codebook, Distance], chunk: Chunk) -> Cells:
-    origin, measure = model
-    return accumulate_cells(origin, chunk._replace(rows=measure.summands(chunk.rows)))
+def _accumulate_by_column(codebook: Codebook, chunk: Chunk) -> Cells:
+    codes = codebook.encode(chunk.rows) if codebook.size > 1 else np.zeros(len(chunk.rows), np.int32)
+    return sum_gaps(codebook, chunk, codes, by_column=True)
+
+
+def typical_row(rows: Rows, distance: Any) -> Codebook:
+    """A codebook of one point among the rows, from which sums over all of them lose little to rounding."""
+    numbers = np.arange(min(len(rows), 9)) if rows.weights is None else np.flatnonzero(rows.weights)[:9]
+    check_finite(some := rows.take(numbers))
+    some = Codebook(some, distance).measure.summands(as_rows(some))
+    return Codebook(np.sort(some, axis=0)[None, len(some) // 2], distance)
+
+
+def overall_variances(rows: Rows, distance: Any = "euclidean") -> np.ndarray:
+    """The variance (D,) of each column over all rows."""
+    return cell_variances(typical_row(rows, distance), rows)[0]

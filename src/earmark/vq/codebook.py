@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,10 @@ class Codebook(Saveable):
         return codes, distortions
 
     def _look_up(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.measure.nearest(rows, read_only(self.codewords.astype(rows.dtype, copy=False)))
+        return self.measure.nearest(rows, self.codewords_as(rows.dtype))
+
+    def codewords_as(self, dtype: np.dtype) -> np.ndarray:
+        return read_only(self.codewords.astype(dtype, copy=False))
 
     def encode(self, rows: Any) -> np.ndarray:
         """The code of each row."""
@@ -75,19 +77,6 @@ class Codebook(Saveable):
         rows = data if isinstance(data, Rows) else Rows(data, weights, jobs=1, width=self.width)
         return rows.sum(_chunk_distortion, self) / rows.total_weight
 
-    def partition(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """The code of every row, and the total distortion in each cell."""
-        codes, totals = np.empty(len(rows), np.int32), np.zeros(self.size)
-        for first, (own, part) in zip(rows.edges, rows.map(partial(_partition_chunk, self)), strict=False):
-            codes[first : first + len(own)] = own
-            totals += part
-        return codes, totals
-
 
 def _chunk_distortion(codebook: Codebook, chunk: Chunk) -> float:
     return chunk.total(codebook.nearest(chunk.rows)[1])
-
-
-def _partition_chunk(codebook: Codebook, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-    codes, distortions = codebook.nearest(chunk.rows)
-    return codes, np.bincount(codes, chunk.weigh(distortions), codebook.size)

@@ -68,7 +68,7 @@ class Distance:
 
 @dataclass(frozen=True, eq=False)
 class WeightedEuclidean(Distance, Saveable):
-    """distance² = (x - y) @ W @ (x - y), where `weights` is W, such as an inverse covariance, or its diagonal."""
+    """distance² = (x - y) @ W @ (x - y). `weights` is W, such as an inverse covariance, or its diagonal."""
 
     weights: np.ndarray
 
@@ -206,7 +206,9 @@ class CustomDistance(Distance):
     def descend(
         self, rows: np.ndarray, codewords: np.ndarray, children: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        nodes, least = self.nearest(rows, codewords[:1])
+        if len(codewords) == 1:
+            return self.nearest(rows, codewords)
+        nodes, least = np.zeros(len(rows), np.int32), np.empty(len(rows), rows.dtype)
         for node, left in enumerate(children):
             if left >= 0 and (members := np.flatnonzero(nodes == node)).size:
                 sides, least[members] = self.nearest(rows[members], codewords[left : left + 2])

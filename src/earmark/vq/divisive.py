@@ -6,8 +6,9 @@ from typing import Any
 from earmark.core.fitting import Fit
 from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
+from earmark.vq.bounds import FullSearch
 from earmark.vq.codebook import Codebook
-from earmark.vq.lloyd import Stopping
+from earmark.vq.lloyd import Clustering, Stopping
 from earmark.vq.quantiser import Quantiser
 from earmark.vq.splitting import Splitting, grow_tree, linde_buzo_gray, merge_cells, prune_cells
 
@@ -43,15 +44,16 @@ class LBG(_SplittingQuantiser):
     steps, or when distortion falls by less than the share `min_gain`.
     """
 
-    def _fit(self, rows: Rows) -> Fit[Codebook]:
+    def _fit(self, rows: Rows) -> Clustering:
         return linde_buzo_gray(rows, self.n_clusters, self.distance, self._splitting())
 
 
 class TreeVQ(_SplittingQuantiser):
     """Like `LBG`, but K-means runs only inside each split, and `predict` descends the tree."""
 
-    def _fit(self, rows: Rows) -> Fit[Any]:
-        return grow_tree(rows, self.n_clusters, self.distance, self._splitting(), uniform=True)
+    def _fit(self, rows: Rows) -> Clustering:
+        fit = grow_tree(rows, self.n_clusters, self.distance, self._splitting(), uniform=True)
+        return Clustering.of(fit, FullSearch(rows))
 
 
 class DivisiveClustering(_SplittingQuantiser):
@@ -91,11 +93,13 @@ class DivisiveClustering(_SplittingQuantiser):
     def _expected_clusters(self) -> int:
         return 1 if self.min_count or self.min_distance else self.n_clusters
 
-    def _fit(self, rows: Rows) -> Fit[Codebook]:
+    def _fit(self, rows: Rows) -> Clustering:
         fit: Fit[Any] = grow_tree(rows, self.n_clusters, self.distance, self._splitting(), bool(self.uniform))
         codebook = Codebook(fit.model.codewords, self.distance)
-        if self.min_count:
-            codebook = prune_cells(codebook, rows, self.min_count)
-        if self.min_distance:
-            codebook = merge_cells(codebook, rows, self.min_distance)
-        return replace(fit, model=codebook)
+        # Merging moves rows and pruning moves codewords, so each may give the other more to do.
+        while self.min_count or self.min_distance:
+            size = codebook.size
+            codebook = merge_cells(prune_cells(codebook, rows, self.min_count), rows, self.min_distance)
+            if codebook.size == size:
+                break
+        return Clustering.of(replace(fit, model=codebook), FullSearch(rows))

@@ -12,14 +12,14 @@ from earmark.io.model_file import Saveable
 from earmark.vq.distances import as_distance, pairwise_distances
 
 LINKAGES = ("single", "complete", "average", "ward")
-# The distances between this many rows take 3.6 GB, and SciPy works on a copy of them.
-MAX_LEAVES = 30_000
+# The distances between this many rows take 1.6 GB, and SciPy works on a copy of them.
+MAX_LEAVES = 20_000
 _BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy(Saveable):
-    """`merges` (n - 1, 4) is SciPy's linkage matrix: two clusters, their distance, and the size of the result."""
+    """`merges` (n - 1, 4) is SciPy's linkage matrix: two clusters, their distance, and their joint size."""
 
     merges: np.ndarray
 
@@ -44,7 +44,7 @@ class Hierarchy(Saveable):
         return self.merges[:, 2]
 
     def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> np.ndarray:
-        """The cluster of each leaf, for `n_clusters` or after all merges below `height`, numbered as first seen."""
+        """Each leaf's cluster, for `n_clusters` or after all merges below `height`, numbered as seen."""
         if (n_clusters is None) == (height is None):
             raise OptionError("give either a number of clusters or a height to cut at")
         if n_clusters is None:

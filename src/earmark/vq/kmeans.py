@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from earmark.core.checks import check_array, check_choice, check_integer, check_number
-from earmark.core.fitting import Fit
 from earmark.core.rows import Rows, as_random_state, as_rows
 from earmark.core.runner import Jobs
-from earmark.vq.cells import mean_variance
+from earmark.vq.cells import overall_variances
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import as_distance
-from earmark.vq.lloyd import Stopping, lloyd
+from earmark.vq.lloyd import Clustering, Stopping, lloyd
 from earmark.vq.quantiser import Quantiser
 from earmark.vq.seeding import agglomerated_rows, kmeans_plus_plus, random_rows
 from earmark.vq.splitting import Splitting, grow_tree
@@ -59,13 +58,13 @@ class KMeans(Quantiser):
         self.target_distortion = target_distortion
         self.n_jobs = n_jobs
 
-    def _fit(self, rows: Rows) -> Fit[Codebook]:
+    def _fit(self, rows: Rows) -> Clustering:
         check_number("tol", self.tol, low=0)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        min_shift = self.tol and self.tol * mean_variance(rows, as_distance(self.distance))
+        min_shift = self.tol and self.tol * overall_variances(rows, self.distance).mean()
         stopping = Stopping(self.max_iter, min_shift, self.min_gain, self.target_distortion)
-        fits = [lloyd(Codebook(start, self.distance), rows, stopping) for start in self._starts(rows)]
-        return fits[0] if len(fits) == 1 else min(fits, key=lambda fit: fit.model.distortion(rows))
+        fits = (lloyd(Codebook(start, self.distance), rows, stopping) for start in self._starts(rows))
+        return min(fits, key=lambda fit: fit.distortions.sum())
 
     def _starts(self, rows: Rows) -> Iterator[np.ndarray]:
         name = self.init if isinstance(self.init, str) else "function" if callable(self.init) else "given"

@@ -1,14 +1,17 @@
 """Lloyd's algorithm: give each row to its nearest codeword, move each codeword to its centroid, repeat."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.fitting import Fit, Step, fit_loop
-from earmark.core.rows import Chunk, Rows
-from earmark.vq.cells import Cells, accumulate_cells, centroids
+from earmark.core.rows import Rows, as_rows
+from earmark.vq.bounds import BoundedSearch, FullSearch, can_bound
+from earmark.vq.cells import Cells, centroids, farthest_rows
 from earmark.vq.codebook import Codebook
 
 
@@ -28,9 +31,7 @@ class Stopping:
                 check_number(name, getattr(self, name), low=0)
 
     def is_met(self, step: Step[Codebook, Cells]) -> bool:
-        # The same assignments give the very same centroids, so no label has to be kept to compare them.
-        moves = step.after.codewords.astype(np.float64) - step.before.codewords
-        if not moves.any() or np.square(moves).sum() < self.min_shift:
+        if self.min_shift and np.square(step.after.codewords - step.before.codewords).sum() <= self.min_shift:
             return True
         *earlier, latest = step.objectives[-2:]
         if (
@@ -43,15 +44,36 @@ class Stopping:
         )
 
 
-def lloyd(start: Codebook, rows: Rows, stopping: Stopping) -> Fit[Codebook]:
+@dataclass(frozen=True)
+class Clustering(Fit[Any]):
+    """A fitted codebook, with the code of each training row and the total distortion of each cell."""
+
+    codes: np.ndarray
+    distortions: np.ndarray
+    used: int  # cells that are not empty
+
+    @classmethod
+    def of(cls, fit: Fit[Any], search: FullSearch) -> "Clustering":
+        cells = search.accumulate(fit.model, keep_codes=True)
+        codes, used = np.concatenate(cells.codes), int(np.count_nonzero(cells.counts))
+        return cls(fit.model, fit.objectives, fit.converged, codes, cells.distortions, used)
+
+
+def lloyd(start: Codebook, rows: Rows, stopping: Stopping) -> Clustering:
     """Refine a codebook. The objective is the total distortion."""
-    return fit_loop(
-        Codebook(start.codewords.astype(rows.dtype), start.distance),
-        partial(rows.sum, accumulate_cells),
-        partial(_update, rows),
-        max_steps=stopping.max_iter,
-        has_converged=stopping.is_met,
+    codebook = Codebook(start.codewords.astype(rows.dtype), start.distance)
+    search = BoundedSearch(rows) if can_bound(codebook, rows) else FullSearch(rows)
+    assignments: deque[tuple[int, ...]] = deque(maxlen=2)
+
+    def has_converged(step: Step[Codebook, Cells]) -> bool:
+        assignments.append(step.statistics.checksums)
+        return assignments.count(assignments[-1]) == 2 or stopping.is_met(step)
+
+    update = partial(_update, rows)
+    fit = fit_loop(
+        codebook, search.accumulate, update, max_steps=stopping.max_iter, has_converged=has_converged
     )
+    return Clustering.of(fit, search)
 
 
 def _update(rows: Rows, codebook: Codebook, cells: Cells) -> Codebook:
@@ -61,35 +83,19 @@ def _update(rows: Rows, codebook: Codebook, cells: Cells) -> Codebook:
 
 
 def _refill(rows: Rows, codebook: Codebook, cells: Cells) -> np.ndarray:
-    """The centroids, after each empty cell has taken one of the rows that lie farthest from their codewords."""
+    """The centroids, after each empty cell has taken one of the rows farthest from their codewords."""
     empty = np.flatnonzero(cells.counts == 0)
-    found = list(rows.map(partial(_farthest, codebook, len(empty))))
-    distortions, numbers, donors = (np.concatenate(part) for part in zip(*found, strict=True))
-    chosen = np.argsort(-distortions, kind="stable")[: len(empty)]
-    numbers, donors, empty = numbers[chosen], donors[chosen], empty[: len(chosen)]
-    weights = np.ones(len(chosen)) if rows.weights is None else rows.weights[numbers]
-    moved = codebook.measure.summands(rows.take(numbers)) * weights[:, None]
-    counts, sums = cells.counts.copy(), cells.sums.copy()
+    numbers, donors = farthest_rows(codebook, rows, len(empty))
+    empty = empty[: len(numbers)]
+    weights = np.ones(len(numbers)) if rows.weights is None else rows.weights[numbers]
+    moved, old = codebook.measure.summands(as_rows(rows.take(numbers))).astype(np.float64), codebook.codewords
+    counts, gaps = cells.counts.copy(), cells.gaps.copy()
     np.subtract.at(counts, donors, weights)
-    np.subtract.at(sums, donors, moved)
-    counts[counts < 1e-12 * cells.counts] = 0  # a donor that gave all it had
-    counts[empty], sums[empty] = weights, moved
+    np.subtract.at(gaps, donors, (moved - old[donors]) * weights[:, None])
+    counts[counts < 1e-6 * cells.counts] = 0  # a donor that gave all it had
+    counts[empty], gaps[empty] = weights, (moved - old[empty]) * weights[:, None]
     if cells.codes:
         codes = np.concatenate(cells.codes)
         codes[numbers] = empty
         cells = replace(cells, codes=(codes,))
-    return centroids(codebook, replace(cells, counts=counts, sums=sums), rows)
-
-
-def _farthest(codebook: Codebook, count: int, chunk: Chunk) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    codes, distortions = codebook.nearest(chunk.rows)
-    # A row that only rounding error parts from its codeword would be passed back and forth for ever.
-    summands = codebook.measure.summands(chunk.rows)
-    scores = np.where(True if chunk.weights is None else chunk.weights > 0, distortions, 0)
-    chosen = np.sort(np.argpartition(-scores, min(count, len(scores)) - 1)[:count])
-    own = codebook.codewords[codes[chosen]]
-    rounding = 64 * np.finfo(own.dtype).eps if own.dtype == np.float64 else np.finfo(own.dtype).eps
-    chosen = chosen[
-        (scores[chosen] > 0) & (np.abs(summands[chosen] - own) > rounding * np.abs(own)).any(axis=1)
-    ]
-    return distortions[chosen], chunk.first + chosen, codes[chosen]
+    return centroids(codebook, replace(cells, counts=counts, gaps=gaps), rows)

@@ -1,5 +1,6 @@
 """What all estimators that learn a codebook share."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -7,28 +8,29 @@ import numpy as np
 
 from earmark.core.checks import check_integer
 from earmark.core.errors import ModelError
-from earmark.core.fitting import Fit
 from earmark.core.rows import Rows
-from earmark.core.table_estimator import TableEstimator
+from earmark.core.table_estimator import TableTransformer
 from earmark.io.model_file import Saveable
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import pairwise_distances
+from earmark.vq.lloyd import Clustering
 from earmark.vq.search import MAX_CODEWORDS
 
 
-class Quantiser(TableEstimator, Saveable):
+class Quantiser(TableTransformer, Saveable):
     """`X` is an array (n, D), a memory map or `Chunks`. After `fit` there are:
 
     - `codebook_`, and its codewords as `cluster_centers_`;
     - `labels_` and `inertia_`: the training rows' codes, and their total distortion;
     - `objectives_`, the total distortion at the start of each step, `n_iter_` and `converged_`.
+
+    `transform` gives the distance from each row to each codeword, (n, K).
     """
 
     estimator_type = "clusterer"
     n_clusters: int
-    max_iter: int
 
-    def _fit(self, rows: Rows) -> Fit[Any]:
+    def _fit(self, rows: Rows) -> Clustering:
         raise NotImplementedError
 
     def _expected_clusters(self) -> int:
@@ -39,13 +41,12 @@ class Quantiser(TableEstimator, Saveable):
         rows = Rows(X, sample_weight, self.n_jobs)
         rows.require(self.n_clusters, "n_clusters")
         fit = self._fit(rows)
-        self.labels_, distortions = fit.model.partition(rows)
         self.codebook_: Codebook = fit.model
-        self.inertia_ = float(distortions.sum())
+        self.labels_, self.inertia_ = fit.codes, float(fit.distortions.sum())
         self.objectives_, self.converged_ = np.array(fit.objectives), fit.converged
         self.n_iter_ = len(fit.objectives)
         self._record_columns(X, rows.width)
-        found = np.count_nonzero(np.bincount(self.labels_))
+        found = fit.used
         if found < self._expected_clusters():
             self._warn(f"found {found} distinct clusters, not {self.n_clusters}: X may repeat its rows")
         return self
@@ -59,12 +60,9 @@ class Quantiser(TableEstimator, Saveable):
         """The code of each row."""
         return self._new_rows(X).apply(self.codebook_.encode)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The distance from each row to each codeword, (n, K)."""
-        rows, codebook = self._new_rows(X), self.codebook_
-        return rows.apply(
-            partial(pairwise_distances, codewords=codebook.codewords, distance=codebook.distance)
-        )
+    def _transform_rows(self) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
+        codewords, distance = self.codebook_.codewords, self.codebook_.distance
+        return partial(pairwise_distances, codewords=codewords, distance=distance), len(codewords)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the total distortion."""
@@ -73,12 +71,6 @@ class Quantiser(TableEstimator, Saveable):
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         return self.fit(X, sample_weight=sample_weight).labels_
-
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
-        return self.fit(X, sample_weight=sample_weight).transform(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return self._numbered_names(len(self.cluster_centers_))
 
     def _check_loaded(self) -> None:
         if not isinstance(self.codebook_, Codebook) or self.codebook_.width != self.n_features_in_:

@@ -1,11 +1,13 @@
 """Kernels that compare rows with codewords, by a sum over columns of one of three terms."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.core.jit import inline, kernel, subroutine
+from earmark.core.lane_math import sqrt
 from earmark.core.lanes import (
+    LANES,
     WIDE,
     lane_count,
     lane_sum,
@@ -22,39 +24,66 @@ from earmark.core.rows import read_only
 from earmark.core.tiles import TILE_REGISTERS, fill_tile, new_tile
 
 SQUARE, ABSOLUTE, UNEQUAL = range(3)
+# A group of codewords fills this many registers, and is a multiple of the 4 that are searched at once.
+GROUP_REGISTERS = 1 if LANES >= 8 else 2
 MAX_CODEWORDS = 2**24  # lanes hold codes as floats
 
 
-def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
-    """The nearest codeword of each row; the first, if several are as near.
+class Expanded(NamedTuple):
+    """Codewords c, measured from a centre, for squared distances as |x|² + |c|² - 2 x·c.
 
-    Squared distances are found as |c|² - 2 x·c, with half the operations. That form cancels, so the few
-    rows whose best two codewords lie within its rounding error are searched again directly.
+    That takes half the operations, but cancels. Times |x|² + distance², `error` bounds its rounding error.
     """
-    codes, width = np.empty(len(rows), np.int32), rows.shape[1]
-    tile, found = new_tile(width, rows.dtype), new_tile(1, rows.dtype)[0]
-    origin = np.zeros(width, rows.dtype)
-    if term != SQUARE or len(codewords) < 4:
-        _search_directly(rows, origin, codewords, term, tile, found, codes)
-        return codes
-    if _search_by_products(rows, *expand(codewords), product_error(rows), tile, found, codes):
-        unsure = np.flatnonzero(codes < 0)
-        settled = np.empty(len(unsure), np.int32)
-        _search_directly(read_only(rows[unsure]), origin, codewords, term, tile, found, settled)
-        codes[unsure] = settled
+
+    centre: np.ndarray
+    slopes: np.ndarray  # -2c
+    norms: np.ndarray  # |c|²
+    error: float
+
+    @classmethod
+    def of(cls, codewords: np.ndarray) -> "Expanded":
+        centre = codewords.sum(axis=0) / len(codewords)
+        centred = codewords - centre
+        error = 5 * (codewords.shape[1] + 4) * float(np.finfo(codewords.dtype).eps)
+        return cls(centre, -2 * centred, np.vecdot(centred, centred), error)
+
+
+def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
+    """The nearest codeword of each row; the first, if several are as near."""
+    if term != SQUARE or len(codewords) < 4 or _is_few(codewords) or rows.size * len(codewords) < 2**19:
+        return search_directly(rows, codewords, term)
+    codes = search_expanded(rows, Expanded.of(codewords), np.empty((0, 0), rows.dtype), np.empty(0, np.intp))
+    if (unsure := np.flatnonzero(codes < 0)).size:
+        codes[unsure] = search_directly(read_only(rows[unsure]), codewords, term)
     return codes
 
 
-def expand(codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A centre, and for the codewords c measured from it, -2c and |c|²."""
-    centre = codewords.sum(axis=0) / len(codewords)
-    centred = codewords - centre
-    return centre, -2 * centred, np.einsum("ij,ij->i", centred, centred)
+def _is_few(codewords: np.ndarray) -> bool:
+    """Whether turning rows into tiles would cost more than it saves."""
+    return 12 * len(codewords) <= codewords.shape[1] + 10
 
 
-def product_error(rows: np.ndarray) -> float:
-    """Times |x|² + distance², this bounds the rounding error in a difference of two expanded distances."""
-    return 5 * (rows.shape[1] + 4) * float(np.finfo(rows.dtype).eps)
+def search_directly(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
+    codes, width = np.empty(len(rows), np.int32), rows.shape[1]
+    if _is_few(codewords):
+        _search_by_row(rows, codewords, term, codes)
+        return codes
+    space = new_tile(width + 1, rows.dtype)
+    _search_directly(rows, np.zeros(width, rows.dtype), codewords, term, space[:width], space[width], codes)
+    return codes
+
+
+def search_expanded(
+    rows: np.ndarray, expanded: Expanded, bounds: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """The codes, or -1 where the best two lie within rounding error, and have to be compared directly.
+
+    `bounds[group, places[row]]` gets a lower bound on the distance to the other codewords of each group.
+    """
+    codes, width = np.empty(len(rows), np.int32), rows.shape[1]
+    space = new_tile(width + 1 + len(bounds), rows.dtype)
+    _search_expanded(rows, *expanded, space[:width], space[width], space[width + 1 :], codes, bounds, places)
+    return codes
 
 
 def all_distortions(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
@@ -85,11 +114,23 @@ def tile_distortions(tile: np.ndarray, codewords: np.ndarray, code: int, term: i
 
 @inline
 def row_distortion(rows: np.ndarray, row: int, codewords: np.ndarray, code: int, term: int) -> Any:
-    width, total = rows.shape[1], splat(0, rows)
-    for column in range(0, width, lane_count(rows)):
-        values = load_first(rows, row * width + column, width - column)
-        total = _add_term(total, values - load_first(codewords, code * width + column, width - column), term)
-    return lane_sum(total)
+    lanes, width, total = lane_count(rows), rows.shape[1], splat(0, rows)
+    start, own, last = row * width, code * width, (width - 1) // lanes * lanes
+    for column in range(0, last, lanes):
+        total = _add_term(total, load(rows, start + column) - load(codewords, own + column), term)
+    gap = load_first(rows, start + last, width - last) - load_first(codewords, own + last, width - last)
+    return lane_sum(_add_term(total, gap, term))
+
+
+@kernel
+def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> None:
+    for row in range(len(rows)):
+        least, best = row_distortion(rows, row, codewords, 0, term), 0
+        for code in range(1, len(codewords)):
+            distortion = row_distortion(rows, row, codewords, code, term)
+            best += (code - best) * (distortion < least)
+            least = min(least, distortion)
+        codes[row] = best
 
 
 @kernel
@@ -129,14 +170,27 @@ def _keep_best(scores: Any, code: int, least: Any, second: Any, best: Any) -> tu
     return minimum(scores, least), minimum(maximum(scores, least), second), where(scores < least, code, best)
 
 
+@inline
+def lower_bound(scores: Any, own_norms: Any, error: float) -> Any:
+    """A distance that the true one is sure to exceed, from |c|² - 2 x·c and |x|²."""
+    return sqrt(maximum(scores * (1 - error) + own_norms * (1 - 2 * error), 0))
+
+
 @subroutine
 def _search_tile(
-    tile: np.ndarray, slopes: np.ndarray, norms: np.ndarray, error: float, found: np.ndarray
+    tile: np.ndarray,
+    slopes: np.ndarray,
+    norms: np.ndarray,
+    error: float,
+    found: np.ndarray,
+    minima: np.ndarray,
 ) -> None:
-    length, last = tile.shape[1], len(norms) - 1
-    for lane in range(0, length, WIDE * lane_count(tile)):
+    lanes, length, last = lane_count(tile), tile.shape[1], len(norms) - 1
+    for lane in range(0, length, WIDE * lanes):
         least = second = splat(np.inf, tile, WIDE)
-        best = own_norm = splat(0, tile, WIDE)
+        best = own_norms = splat(0, tile, WIDE)
+        for group in range(len(minima)):
+            store(minima, group * length + lane, least)
         for k0 in range(0, last + 1, 4):
             k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
             sum0, sum1 = splat(norms[k0], tile, WIDE), splat(norms[k1] if k1 > k0 else np.inf, tile, WIDE)
@@ -152,14 +206,24 @@ def _search_tile(
             least, second, best = _keep_best(sum1, k1, least, second, best)
             least, second, best = _keep_best(sum2, k2, least, second, best)
             least, second, best = _keep_best(sum3, k3, least, second, best)
+            if len(minima):
+                offset, lowest = (
+                    k0 // (GROUP_REGISTERS * lanes) * length + lane,
+                    minimum(minimum(sum0, sum1), minimum(sum2, sum3)),
+                )
+                store(minima, offset, minimum(lowest, load(minima, offset, WIDE)))
         for column in range(tile.shape[0]):
             values = load(tile, column * length + lane, WIDE)
-            own_norm += values * values
-        store(found, lane, where(second - least > (own_norm * 2 + second) * error, best, -1))
+            own_norms += values * values
+        is_sure = second - least > (own_norms * 2 + second) * error
+        store(found, lane, where(is_sure, best, -1))
+        for offset in range(lane, minima.size, length):
+            others = maximum(load(minima, offset, WIDE), second)
+            store(minima, offset, where(is_sure, lower_bound(others, own_norms, error), 0))
 
 
 @kernel
-def _search_by_products(
+def _search_expanded(
     rows: np.ndarray,
     centre: np.ndarray,
     slopes: np.ndarray,
@@ -167,17 +231,19 @@ def _search_by_products(
     error: float,
     tile: np.ndarray,
     found: np.ndarray,
+    minima: np.ndarray,
     codes: np.ndarray,
-) -> int:
-    """Gives the number of rows that were too close to call. Their code is -1."""
-    unsure = 0
+    bounds: np.ndarray,
+    places: np.ndarray,
+) -> None:
     for first in range(0, len(rows), tile.shape[1]):
         count = fill_tile(rows, first, centre, tile)
-        _search_tile(tile, slopes, norms, error, found)
+        _search_tile(tile, slopes, norms, error, found, minima)
         for row in range(count):
             codes[np.uint64(first + row)] = found[row]
-            unsure += found[row] < 0
-    return unsure
+        for group in range(len(minima)):
+            for row in range(count):
+                bounds[group, np.uint64(places[np.uint64(first + row)])] = minima[group, row]
 
 
 @kernel

@@ -3,6 +3,8 @@
 import numpy as np
 
 from earmark.core.rows import Rows, as_rows, check_finite, members_by_code
+from earmark.vq.cells import farthest_rows
+from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance
 from earmark.vq.hierarchy import agglomerate
 
@@ -22,12 +24,28 @@ def random_rows(rows: Rows, size: int, random: np.random.RandomState) -> np.ndar
     return chosen
 
 
+def _stand_ins(
+    rows: Rows, size: int, measure: Distance, random: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted rows to stand for all: a sample, and the outliers, since it would miss a rare, far cluster."""
+    limit = max(size, min(max(_LEAST_SAMPLE, _ROWS_A_CODEWORD * size), rows.working_rows))
+    if len(rows) <= limit:
+        pool, weights = rows.sample(limit, random)
+        check_finite(pool)
+        return pool, np.ones(len(pool)) if weights is None else weights
+    sampled = rows.random_numbers(limit, random)
+    check_finite(probes := rows.take(random.permutation(sampled)[:size]))
+    outliers = farthest_rows(Codebook(probes, measure), rows, limit // 16)[0]
+    numbers = np.concatenate([outliers, np.setdiff1d(sampled, outliers, assume_unique=True)])
+    weights = np.ones(len(numbers)) if rows.weights is None else rows.weights[numbers]
+    far, typical = np.split(weights, [len(outliers)])
+    typical *= (rows.total_weight - far.sum()) / (typical.sum() or 1)
+    return as_rows(rows.take(numbers)), weights
+
+
 def kmeans_plus_plus(rows: Rows, size: int, measure: Distance, random: np.random.RandomState) -> np.ndarray:
-    """Greedy k-means++: draw a few rows in proportion to their distortion, and keep the one that helps most."""
-    limit = min(max(_LEAST_SAMPLE, _ROWS_A_CODEWORD * size), rows.working_rows)
-    pool, weights = rows.sample(max(size, limit), random)
-    check_finite(pool)
-    weights = np.ones(len(pool)) if weights is None else weights
+    """Greedy k-means++: draw a few rows in proportion to their distortion, and keep the most useful."""
+    pool, weights = _stand_ins(rows, size, measure, random)
     chosen = [random.choice(len(pool), p=weights / weights.sum())]
     least = measure.distortions(pool, as_rows(pool[chosen]))[0]
     check_finite(pool, least)
@@ -44,7 +62,7 @@ def kmeans_plus_plus(rows: Rows, size: int, measure: Distance, random: np.random
 
 
 def agglomerated_rows(rows: Rows, size: int, measure: Distance, random: np.random.RandomState) -> np.ndarray:
-    """The centroids of a sample's clusters: by Ward's link for Euclidean distances, and else the average link."""
+    """The centroids of a sample's clusters, by Ward's link or, if not Euclidean, the average link."""
     pool, weights = rows.sample(max(2 * size, _AGGLOMERATED_SAMPLE), random)
     pool = pool if weights is None else pool[weights > 0]
     labels = agglomerate(pool, "ward" if measure.is_squared else "average", measure).cut(min(size, len(pool)))

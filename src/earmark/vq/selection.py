@@ -8,13 +8,12 @@ import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import OptionError
-from earmark.core.table_estimator import TableEstimator
 from earmark.vq.kmeans import KMeans
 
 
 @dataclass(frozen=True)
 class SizeSelection:
-    """The `training` and `evaluation` curves over `sizes`, and the chosen `size`, `model` and its `test` figure."""
+    """The `training` and `evaluation` curves over `sizes`; the chosen `size`, its `model` and `test` score."""
 
     sizes: np.ndarray
     training: np.ndarray
@@ -25,7 +24,7 @@ class SizeSelection:
 
 
 def select_size(
-    template: TableEstimator,
+    template: Any,
     parameter: str,
     sizes: Iterable[int],
     sets: tuple[Any, Any, Any],
@@ -36,7 +35,7 @@ def select_size(
     (training, evaluation, test), ordered = sets, sorted(set(sizes))
     if not ordered:
         raise OptionError("sizes must not be empty")
-    models = [template.__sklearn_clone__().set_params(**{parameter: size}).fit(training) for size in ordered]  # type: ignore[attr-defined]
+    models = [template.__sklearn_clone__().set_params(**{parameter: size}).fit(training) for size in ordered]
     seen, unseen = (np.array([measure(model, data) for model in models]) for data in (training, evaluation))
     best = int(choose(unseen))
     tested = None if test is None else measure(models[best], test)

@@ -9,48 +9,52 @@ import numpy as np
 from earmark.core.checks import check_choice, check_number
 from earmark.core.fitting import Fit
 from earmark.core.rows import Rows
-from earmark.vq.cells import accumulate_cells, cell_deviations, centroids
+from earmark.vq.bounds import FullSearch
+from earmark.vq.cells import accumulate_cells, cell_variances, centroids, typical_row
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import centroid, pairwise_distances
-from earmark.vq.lloyd import Stopping, lloyd
+from earmark.vq.lloyd import Clustering, Stopping, lloyd
 from earmark.vq.tree import TreeCodebook
+
+_BRIEFLY = Stopping(100, min_gain=1e-3)
 
 
 @dataclass(frozen=True)
 class Splitting:
-    """How a codeword μ becomes two: "deviation" gives μ ± ε·sd, and "scale" μ(1 ± ε), which cannot split 0."""
+    """How a codeword μ becomes two: "deviation" is μ ± ε·sd; "scale" is μ(1 ± ε), which cannot split 0."""
 
     split: str = "deviation"
     epsilon: float = 0.01
-    stopping: Stopping = Stopping(100, min_gain=1e-3)
+    stopping: Stopping = _BRIEFLY
 
     def __post_init__(self) -> None:
         check_choice("split", self.split, ("deviation", "scale"))
         check_number("epsilon", self.epsilon, positive=True)
 
-    def apply(self, codebook: Codebook, cells: Any, rows: Rows) -> Fit[Codebook]:
-        """Split these cells, and run K-means on the whole codebook."""
-        scales = codebook.codewords if self.split == "scale" else cell_deviations(codebook, rows)[1]
+    def divide(self, codebook: Codebook, cells: Any, rows: Rows) -> Codebook:
+        scales = codebook.codewords if self.split == "scale" else np.sqrt(cell_variances(codebook, rows))
         nudges, codewords = self.epsilon * scales[cells], codebook.codewords.astype(np.float64)
         added = codewords[cells] - nudges
         codewords[cells] += nudges
-        return lloyd(Codebook(np.concatenate([codewords, added]), codebook.distance), rows, self.stopping)
+        return Codebook(np.concatenate([codewords, added]), codebook.distance)
+
+    def apply(self, codebook: Codebook, cells: Any, rows: Rows) -> Clustering:
+        """Split these cells, and run K-means on the whole codebook."""
+        return lloyd(self.divide(codebook, cells, rows), rows, self.stopping)
 
 
-def single_codeword(rows: Rows, distance: Any) -> Fit[Codebook]:
+def single_codeword(rows: Rows, distance: Any) -> Clustering:
     """The centroid of all the rows."""
-    start = Codebook(np.zeros((1, rows.width), rows.dtype), distance)
+    start = typical_row(rows, distance)
     codebook = Codebook(centroids(start, rows.sum(accumulate_cells, start), rows), distance)
-    return Fit(codebook, (), converged=True)
+    return Clustering.of(Fit(codebook, (), converged=True), FullSearch(rows))
 
 
-def linde_buzo_gray(rows: Rows, size: int, distance: Any, splitting: Splitting) -> Fit[Codebook]:
-    """Split every codeword and run K-means, until there are `size`. A last, partial round splits the worst."""
+def linde_buzo_gray(rows: Rows, size: int, distance: Any, splitting: Splitting) -> Clustering:
+    """Split every codeword and run K-means, until there are `size`. A partial last round splits the worst."""
     fit = single_codeword(rows, distance)
     while (codebook := fit.model).size < size:
-        cells: Any = slice(None)
-        if 2 * codebook.size > size:
-            cells = np.argsort(-codebook.partition(rows)[1], kind="stable")[: size - codebook.size]
+        cells = np.sort(np.argsort(-fit.distortions, kind="stable")[: size - codebook.size])
         latest = splitting.apply(codebook, cells, rows)
         fit = replace(latest, objectives=fit.objectives + latest.objectives)
     return fit
@@ -71,8 +75,8 @@ def grow_tree(rows: Rows, size: int, distance: Any, splitting: Splitting, unifor
             continue
         own = rows if node == 0 else rows.select(members)
         fit = splitting.apply(Codebook(nodes[node][None], distance), slice(None), own)
-        sides, distortions = fit.model.partition(own)
-        if not np.bincount(sides, own.weights, 2).all():
+        sides, distortions = fit.codes, fit.distortions
+        if fit.used < 2:
             continue
         converged &= fit.converged
         children[node] = len(nodes)
