@@ -16,7 +16,8 @@ from scipy.ndimage import uniform_filter1d
 from threadpoolctl import threadpool_limits
 
 from benchmarks import feature_peers as peers
-from benchmarks.harness import EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
+from benchmarks.feature_robustness import spoken_digits
+from benchmarks.harness import DATA, EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
 from earmark import features as ours
 from earmark import read_audio
 
@@ -289,6 +290,8 @@ def main():
         table.finish(chosen.record)
         without_a_peer(chosen)
         memory(chosen, folder)
+        if chosen.wants("Spoken digits") and DATA.is_dir():
+            spoken_digits(PAGE, chosen.record)
 
 
 if __name__ == "__main__":

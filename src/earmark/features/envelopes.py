@@ -53,7 +53,7 @@ class Envelope(Spectral):
         if self.method == "cepstral":
             return super().sources(rate)
         clock, order = self.clock(rate), min(2 + rate // 1000, 512) if self.order is None else self.order
-        shape = {"taper": self.taper, "preemphasis": self.preemphasis}
+        shape: dict[str, Any] = {"taper": self.taper, "preemphasis": self.preemphasis}
         return (LPC(window=clock.window / rate, hop=clock.step, order=order, **shape),)
 
     def columns(self, rate: int) -> list[str]:

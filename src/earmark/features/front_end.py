@@ -68,8 +68,8 @@ class FrontEnd(Saveable):
         return self.rate if rate is None else check_rate(rate)
 
 
-def extract(kind: type[Feature], options: dict[str, Any], samples: Any, rate: int) -> np.ndarray:
-    """One feature of a whole signal."""
+def extract(kind: Any, options: dict[str, Any], samples: Any, rate: int) -> np.ndarray:
+    """A whole signal's features of one class."""
     try:
         graph = _remembered_graph(kind, rate, **options)
     except TypeError:  # an option such as a list cannot be remembered
