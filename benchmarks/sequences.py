@@ -51,7 +51,7 @@ class Case:
         self.options |= {"n_mix": 4} if kind == "GMMHMM" else {}
         self.sequences, self.steps, self.in_order, self.dtype = sequences, steps, in_order, dtype
         traits = [f"{states} states"] + ["left to right"] * in_order + ["full"] * (form == "full")
-        traits += [f"{width} columns"] * (width != 39) + ["float32"] * (dtype is np.float32)
+        traits += [f"width {width}"] * (width != 39) + ["float32"] * (dtype is np.float32)
         self.name = f"{kind}, {', '.join(traits)}, {sequences:,} x {steps:,}"
 
     def model(self, library, **options):
@@ -114,7 +114,7 @@ def cases():
 
 
 def add_row(table, name, ours, baseline, target=1):
-    table.add(name, duration(ours), duration(baseline), f"{baseline / ours:.1f}", target)
+    table.add(name, duration(ours), duration(baseline), f"{baseline / ours:.2f}x", f"{target}x")
 
 
 def time_hmms(chosen):
@@ -175,25 +175,45 @@ def chain_runs():
             drawn.append(min(3, sums[row].searchsorted(draw)))
             row = (4 * row + drawn[-1]) % len(sums)
 
-    yield "Count, order 5, 5 million bases", lambda: new().fit(symbols), lambda: numpy_fit(symbols, 5), 10
-    yield "Score the same", lambda: chain.score(symbols), lambda: score(symbols), 10
     yield (
-        "Score the same as text",
+        "Chain of order 5: count 5 million bases",
+        lambda: new().fit(symbols),
+        lambda: numpy_fit(symbols, 5),
+        10,
+    )
+    yield "Chain of order 5: score 5 million bases", lambda: chain.score(symbols), lambda: score(symbols), 10
+    yield (
+        "Chain of order 5: score 5 million bases as text",
         lambda: chain.score(text),
         lambda: score(codes[np.frombuffer(text.encode(), np.uint8)]),
         1,
     )
-    yield "Score 10,000 reads of 100", lambda: chain.score_sequences(reads), lambda: [*map(score, reads)], 1
-    yield "Score one read", lambda: chain.score(reads[0]), lambda: score(reads[0]), 1
     yield (
-        "`log_odds`",
+        "Chain of order 5: score 10,000 reads of 100",
+        lambda: chain.score_sequences(reads),
+        lambda: [*map(score, reads)],
+        1,
+    )
+    yield "Chain of order 5: score one read of 100", lambda: chain.score(reads[0]), lambda: score(reads[0]), 1
+    yield (
+        "`log_odds`, order 5, 5 million bases",
         lambda: markov.log_odds(chain, null, symbols),
         lambda: score(symbols, logs - null_logs),
         1,
     )
-    yield "`sliding_log_odds`", lambda: markov.sliding_log_odds(chain, null, symbols, 200), slide, 1
-    yield "`choose_order`", lambda: markov.choose_order(symbols, other, alphabet=4), choose, 1
-    yield "`sample` 20,000 (against a loop)", lambda: chain.sample(20_000), sample, 1
+    yield (
+        "`sliding_log_odds`, order 5, 5 million bases",
+        lambda: markov.sliding_log_odds(chain, null, symbols, 200),
+        slide,
+        1,
+    )
+    yield (
+        "`choose_order`, 0 to 5, 5 million bases",
+        lambda: markov.choose_order(symbols, other, alphabet=4),
+        choose,
+        1,
+    )
+    yield "Chain of order 5: sample 20,000 (against a loop)", lambda: chain.sample(20_000), sample, 1
 
 
 def trellis_runs():
@@ -211,16 +231,17 @@ def trellis_runs():
         betas = _hmmc.backward_scaling(start, matrix, likelihoods, scales)
         return _hmmc.compute_scaling_xi_sum(alphas, matrix, betas, likelihoods)
 
+    size = "a loop of 50 states, 36,000 steps"
     best_path = partial(_hmmc.viterbi, start, matrix, wide)
-    yield "`viterbi`, a loop of 50 states, 36,000 steps", lambda: hmm.viterbi(loop, scores), best_path, 1
-    yield "`StreamingViterbi` on the same", stream, best_path, 1
+    yield f"`viterbi`, {size}", lambda: hmm.viterbi(loop, scores), best_path, 1
+    yield f"`StreamingViterbi`, {size}", stream, best_path, 1
     yield (
-        "`forward`",
+        f"`forward`, {size}",
         lambda: hmm.forward(loop, scores),
         lambda: _hmmc.forward_scaling(start, matrix, np.exp(wide)),
         1,
     )
-    yield "`forward_backward`", lambda: hmm.forward_backward(loop, scores), both_passes, 1
+    yield f"`forward_backward`, {size}", lambda: hmm.forward_backward(loop, scores), both_passes, 1
 
 
 def time_runs(chosen, name, runs):

@@ -15,7 +15,9 @@ from earmark.io.labels import LabelWriter, choose_format
 from earmark.recognition.dna import DnaModel
 
 
-def train_dna_model(paths: Sequence[str], labels: Sequence[str] | None, output: str, unused: dict[str, Any]) -> None:
+def train_dna_model(
+    paths: Sequence[str], labels: Sequence[str] | None, output: str, unused: dict[str, Any]
+) -> None:
     """`unused` holds the values of the options that are for sound alone."""
     from earmark.recognition.dna_training import train_dna
 

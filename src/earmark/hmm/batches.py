@@ -80,7 +80,10 @@ class Batches:
 
 def _load_part(read: Reader, part: Any) -> Batch:
     if isinstance(part, str | os.PathLike):
-        return Batch(*read(np.lib.format.open_memmap(part, "r"), None))
+        try:
+            return Batch(*read(np.lib.format.open_memmap(part, "r"), None))
+        except ValueError as error:
+            raise DataError(f"{part}: not a sequence in a .npy file: {error}") from error
     return Batch(*read(part() if callable(part) else part, None))
 
 

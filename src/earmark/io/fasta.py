@@ -33,11 +33,11 @@ def read_fasta(path: str | os.PathLike[str]) -> Iterator[Piece]:
         if header != _CONTINUED:
             record, start = next(iter(header.split()), ""), 0
         bases = text.encode("ascii").translate(None, string.whitespace.encode())
+        if bases and not record:
+            raise DataError(f"{path}: a record has no name; FASTA begins with a line such as >chr1")
         if foreign := bases.translate(None, _BASES):
             position = start + bases.index(foreign[:1]) + 1
             raise DataError(f"{path}: not DNA: {record} has {chr(foreign[0])!r} as base {position:,}")
-        if bases and not record:
-            raise DataError(f"{path}: a record has no name; FASTA begins with a line such as >chr1")
         if bases:
             yield Piece(record, start, bases)
             start, is_empty = start + len(bases), False

@@ -6,8 +6,10 @@ An unknown symbol has one extra cell, at the end.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numba.extending import intrinsic
 
 from earmark.core.errors import DataError, OptionError
 from earmark.core.jit import kernel, subroutine
@@ -35,6 +37,16 @@ def next_rows(cells: np.ndarray, size: int, order: int) -> np.ndarray:
     return np.where(cells == firsts[-1] * size, 0, np.where(rows < firsts[-1], rows, shortened))
 
 
+@intrinsic
+def _add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
+    """total + first * second, in the type of `total`. Numba would widen to 64 bits, and so use fewer lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.add(values[0], builder.mul(values[1], values[2]))
+
+    return total(total, total, total), build
+
+
 @subroutine
 def _fill_cells(
     symbols: np.ndarray, begin: int, first: int, size: int, firsts: np.ndarray, cells: np.ndarray
@@ -48,17 +60,17 @@ def _fill_cells(
         lowest, highest = min(lowest, seen[step]), max(highest, seen[step])
     if lowest < UNKNOWN or highest >= size:
         return False
-    # One plain pass for every three letters of the word: unlike a rolling sum, these vectorise.
+    # One plain pass for every two letters of the word: unlike a rolling sum, these vectorise.
     short = min(count, earliest + order - first)
     full = cells[short:]
     full[:] = firsts[order] * size
-    for lag in range(0, order + 1, 3):
-        lag1, lag2 = min(lag + 1, order), min(lag + 2, order)
-        letters0, weight0 = symbols[first + short - lag :], np.int32(size**lag)
-        letters1, weight1 = symbols[first + short - lag1 :], np.int32(size**lag1 * (lag1 - lag))
-        letters2, weight2 = symbols[first + short - lag2 :], np.int32(size**lag2 * (lag2 - lag1))
+    power = 1
+    for lag in range(0, order + 1, 2):
+        later, earlier = symbols[first + short - lag :], symbols[first + short - min(lag + 1, order) :]
+        next_power = power * size if lag < order else 0
         for step in range(len(full)):
-            full[step] += letters0[step] * weight0 + letters1[step] * weight1 + letters2[step] * weight2
+            full[step] = _add_product(_add_product(full[step], later[step], power), earlier[step], next_power)
+        power *= size * size
     known = 0
     for step in range(earliest, first + (count if lowest < 0 else short)):
         if step >= first and (symbols[step] < 0 or known < order):
@@ -157,7 +169,7 @@ class Words:
         totals: np.ndarray = _NO_FLOATS,
         values: np.ndarray = _NO_FLOATS,
     ) -> np.ndarray:
-        cells = np.empty(room, np.uint32)
+        cells = np.empty(room, np.uint16 if self._firsts[-1] * self.size < 2**16 else np.uint32)
         outputs = cells, self._last_cells, counts, table, totals, values
         if not _visit_words(self.symbols, self.edges, self.size, self._firsts, *outputs):
             raise DataError(f"symbols must be from 0 to {self.size - 1}, or {UNKNOWN} for an unknown one")

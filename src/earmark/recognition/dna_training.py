@@ -21,13 +21,14 @@ from earmark.recognition.dna_examples import Block, LabelledDna, Paths
 
 _MAX_ORDER = 5
 _WORDS = 4 ** (_MAX_ORDER + 1)
-_LOOK_ALIKE_WEIGHTS = (0.0, 0.5, 0.75)
-_THRESHOLDS = (0.0, 0.005, 0.015, 0.04)
-_SWITCH_COSTS = (3.0, 4.0, 6.0, 9.0, 15.0, 30.0)
+_LOOK_ALIKE_WEIGHTS = (0.0, 0.5, 0.75, 0.875)
+_THRESHOLDS = (0.0, -0.006, -0.012, -0.018, -0.025, 0.015, 0.04)
+_SWITCH_COSTS = (30.0, 15.0, 9.0, 6.0, 4.0, 3.0, 2.5)  # on a tie, the first wins
 _LOOK_ALIKE_SHARE = 0.15
 _WINDOW = 200  # bases over which a look-alike is judged
 _BIN = 20  # the search decodes this many bases a step
-_FOLDS = 3
+_FOLDS = 5
+_LEAST_REGIONS = 3
 _NOISE = 0.02  # a higher order must gain more than this in F
 _SEARCH_BASES = 6_000_000
 
@@ -181,9 +182,9 @@ def _assign_folds(classes: np.ndarray) -> np.ndarray:
     Neighbouring regions often share repeats, so dealing them out in turn would flatter high orders.
     """
     firsts = np.flatnonzero(np.diff(classes, prepend=0).astype(bool) & (classes > 0))
-    if len(firsts) < _FOLDS:
+    if len(firsts) < _LEAST_REGIONS:
         raise LabelError(
-            f"training needs at least {_FOLDS} separate regions of {_BIN} bases, to hold some back"
+            f"training needs at least {_LEAST_REGIONS} separate regions of {_BIN} bases, to hold some back"
         )
     lasts = np.flatnonzero(np.diff(classes, append=0).astype(bool) & (classes > 0))
     turns = np.zeros(len(firsts), int)
