@@ -247,7 +247,12 @@ def _split(line: str, separator: str, width: int = 0) -> list[str]:
     if separator == " ":
         return line.split(None, width - 1)
     cells = line.split(separator)
-    if width and separator == "\t" and (len(cells) < width or "" in cells[:width]) and not line[:1].isspace():
+    if (
+        width
+        and separator == "\t"
+        and (len(cells) < min(width, 3) or "" in cells[:width])
+        and not line[:1].isspace()
+    ):
         return line.split(None, width - 1)  # typed with spaces, or with several tabs
     return cells
 
