@@ -44,6 +44,11 @@ def test_one_speaker_to_a_channel_keeps_both():
     np.testing.assert_allclose(as_mono(np.stack([left, right]))[len(SOUND) :], OTHER / 2, atol=1e-7)
 
 
+def test_a_faint_channel_counts_as_soon_as_it_is_alone():
+    left, right = np.concatenate([SOUND, 0 * SOUND]), np.concatenate([0 * OTHER, 1e-4 * OTHER])
+    np.testing.assert_allclose(as_mono(np.stack([left, right]))[-20000:], right[-20000:] / 2, atol=1e-10)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_cuts_of_a_stream_change_nothing(seed):
     stereo = np.stack([SOUND, np.where(np.arange(len(SOUND)) < 9000, OTHER, -SOUND)], axis=1)

@@ -67,7 +67,7 @@ class Downmixer:
     # The weights are chosen anew for each window, from a glimpse of it and of the windows before it.
     _WINDOW, _GLIMPSE = 2048, 64
     _MEMORY = 64  # windows
-    _DEAD = 1e-4  # of the strongest channel's energy
+    _DEAD = 1e-6  # of the strongest channel's energy, in every window
     _OPPOSED, _CERTAIN = -0.7, 0.99  # correlations; one window is enough to show a copy or its inverse
 
     def __init__(self, rate: float | None = None, position: int = 0) -> None:
@@ -91,7 +91,7 @@ class Downmixer:
         rows, earlier = to_float(columns).T, _NO_SAMPLES
         if channels != len(self._waiting):
             earlier = self.flush()
-            self._energies = np.zeros(channels)
+            self._alive = np.zeros(channels, bool)
             self._recent = np.zeros((self._MEMORY, channels, channels))
         elif self._waiting.size:
             rows = np.concatenate([self._waiting, rows], axis=1)
@@ -120,9 +120,11 @@ class Downmixer:
         products = np.vecdot(glimpses[:, :, None], glimpses[:, None])
         products[~np.isfinite(products)] = 0  # The mix will show the bad sample.
 
-        energies = self._energies + np.einsum("wcc->wc", products).cumsum(axis=0)
-        self._energies = energies[-1]
-        alive = energies >= self._DEAD * energies.max(axis=1, keepdims=True)
+        energies = np.einsum("wcc->wc", products)
+        heard = energies > self._DEAD * energies.max(axis=1, keepdims=True)
+        alive = np.logical_or.accumulate(heard) | self._alive
+        self._alive = alive[-1]
+        alive = alive | ~alive.any(axis=1, keepdims=True)
 
         history = np.concatenate([self._recent, products])
         self._recent = history[len(products) :]

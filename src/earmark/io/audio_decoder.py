@@ -110,7 +110,7 @@ class TrackDecoder:
                 if gap > _JITTER and self._clock:
                     self._faults.mark(self._clock)
                 yield from _drain(fifo)
-                yield from _silence(round(gap * rate), rate, channels)
+                yield from _silence(round(gap * rate), size, rate, channels)
                 self._clock += round(gap * rate) / rate
             frame.pts = None
             try:
@@ -156,8 +156,7 @@ def _drain(fifo: av.AudioFifo, count: int = 0) -> Iterator[Piece]:
         yield _as_piece(frame)
 
 
-def _silence(count: int, rate: int, channels: int) -> Iterator[Piece]:
-    size = PIECE_SIZE // channels
+def _silence(count: int, size: int, rate: int, channels: int) -> Iterator[Piece]:
     for done in range(0, count, size):
         yield Piece(np.zeros((min(size, count - done), channels), np.float32), rate)
 

@@ -48,7 +48,7 @@ def open_ledger(folder: str) -> Iterator[Ledger]:
     try:
         os.makedirs(home, exist_ok=True)
         if not os.access(folder, os.W_OK) or not os.access(home, os.W_OK):
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+            raise OSError(errno.EACCES, "the folder cannot be written to")
     except OSError as error:
         raise OSError(error.errno, error.strerror, folder) from error
     path = os.path.join(home, "ledger.sqlite")

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from typing import BinaryIO
 
@@ -51,7 +51,9 @@ def run_batch(
             _run_lone(task, found.recordings[0], output)
             return
         with terminal.progress_bar("Starting") as report:
-            batch = _Batch(task, found, Tally(report), jobs, scheduler)
+            # Results that scroll by show the progress themselves, and would tear a bar apart.
+            scrolling = output is None and sys.stdout.isatty()
+            batch = _Batch(task, found, Tally(None if scrolling else report), jobs, scheduler)
             batch.run(output, force)
     except OSError as error:
         if error.errno in STORAGE_ERRORS:
@@ -74,6 +76,8 @@ def check_output(output: str | None, sources: Sequence[str]) -> None:
             raise OptionError(f"{output} is an input, and will not be overwritten")
     elif not os.path.exists(output) and not os.path.isdir(os.path.dirname(output) or os.curdir):
         raise EarmarkError(f"{output}: its folder does not exist")
+    if not _is_special(output) and not os.access(os.path.dirname(output) or os.curdir, os.W_OK):
+        raise EarmarkError(f"{output}: its folder cannot be written to")
 
 
 def _open(output: str | None) -> contextlib.AbstractContextManager[BinaryIO]:
@@ -89,16 +93,17 @@ def _join(task: Task, results: Iterable[bytes], file: BinaryIO) -> None:
 
 def _run_lone(task: Task, recording: Recording, output: str | None) -> None:
     """One file needs no workers and no bookkeeping."""
-    with _open(output) as file:
-        with terminal.progress_bar(os.path.basename(recording.name)) as report:
-            token = current_progress.set(report)
-            try:
-                if task.join is None and output is not None and file.seekable():
+    with terminal.progress_bar(os.path.basename(recording.name)) as report:
+        token = current_progress.set(report)
+        try:
+            if task.join is None and output is not None and not _is_special(output):
+                with atomic_write(output) as file:  # It may be larger than memory.
                     task.work(recording.name, recording.name, file)
-                    return
-                outcome = perform(task.work, None, recording._replace(path=recording.name))
-            finally:
-                current_progress.reset(token)
+                return
+            outcome = perform(task.work, None, recording._replace(path=recording.name))
+        finally:
+            current_progress.reset(token)
+    with _open(output) as file:
         _join(task, [outcome.content], file)
 
 
@@ -129,12 +134,13 @@ class _Batch:
                 self.tally.skip(recording, verdict)
             else:
                 wanted.append(recording)
-        for finished in self._outcomes(wanted, output.drafts):
-            output.store([pair for pair in finished if not pair[1].failure])
-            self._count(finished)
+        with contextlib.closing(self._outcomes(wanted, output.drafts)) as outcomes:
+            for finished in outcomes:
+                output.store([pair for pair in finished if not pair[1].failure])
+                self._count(finished)
 
     def _stream(self, output: str | None) -> None:
-        def in_order() -> Iterator[bytes]:
+        def in_order() -> Generator[bytes, None, None]:
             early, turn = {}, 0
             for finished in self._outcomes(self._recordings, None):
                 self._count(finished)
@@ -144,7 +150,7 @@ class _Batch:
                     if not outcome.failure:
                         yield outcome.content
 
-        with contextlib.closing(in_order()) as results:  # type: ignore[type-var]
+        with contextlib.closing(in_order()) as results:
             if first := list(itertools.islice(results, 1)):
                 with _open(output) as file:
                     _join(self._task, itertools.chain(first, results), file)
@@ -154,7 +160,9 @@ class _Batch:
             self.tally.finish(recording, outcome)
         self.tally.show()
 
-    def _outcomes(self, recordings: Sequence[Recording], drafts: str | None) -> Iterator[Finished]:
+    def _outcomes(
+        self, recordings: Sequence[Recording], drafts: str | None
+    ) -> Generator[Finished, None, None]:
         """Outcomes gathered over a tick, since the ledger's commit costs as much for one as for many."""
         from earmark.core.runner import core_count
 

@@ -9,7 +9,7 @@ from earmark.cli.batch.task import Outcome, Recording
 
 
 class Tally:
-    def __init__(self, report: Callable[..., None]) -> None:
+    def __init__(self, report: Callable[..., None] | None) -> None:
         self.failed: set[str] = set()  # paths
         self.counts: Counter[str] = Counter()
         self._report = report
@@ -46,7 +46,8 @@ class Tally:
     def show(self) -> None:
         """Bytes stand for time, since opening every file to ask its length would take too long."""
         title = f"{_span(sum(self._seconds.values()))} done, {self._files:,} files to go"
-        self._report(self._bytes_done, self._bytes, title)
+        if self._report:
+            self._report(self._bytes_done, self._bytes, title)
 
     def summarise(self, strays: int) -> None:
         kinds = ("done", "already done", "kept as edited", "failed")
