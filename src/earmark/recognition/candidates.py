@@ -81,7 +81,7 @@ def candidates(method: str | Sequence[Member], features: Any, size: int | None, 
 
 
 def by_promise(members: Sequence[Member], seconds: float, *, keep_all: bool) -> list[Member]:
-    """The members that suit clips of this typical length, the likeliest first; then the rest, if all are kept."""
+    """The members that suit clips of this typical length, the likeliest first; then the rest, if kept."""
     names = _PLAUSIBLE_IF_SHORT if seconds <= _LONGEST_SHORT_CLIP else _PLAUSIBLE_IF_LONG
     if all(type(member.view) is FeatureView for member in members):  # one view, so only the method counts
         ranks = {each: [name.split()[0] == each.recogniser.method for name in names] for each in members}

@@ -197,7 +197,7 @@ class Classifier(Estimator, Saveable):
         return posteriors(scores, class_priors(self.priors, self.counts_))
 
     def p_values(self, X: Any) -> np.ndarray:
-        """For each sound, the share of held-back examples that fitted their class worse than it fits its best."""
+        """For each sound, the share of held-back examples that fitted their best class worse."""
         return self.require_fit_test().p_values(self._scores(X))
 
     def require_fit_test(self) -> FitTest:
@@ -263,7 +263,7 @@ def _require_two_classes(labels: np.ndarray) -> None:
 def member_scores(
     members: tuple[Member, ...], rate: int, recordings: list[list[Sound]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted scores (sounds, classes, members), averaged over each sound's pieces, and each sound's seconds."""
+    """Weighted scores (sounds, classes, members), averaged over pieces, and each sound's seconds."""
     views = list(dict.fromkeys(member.view for member in members))
     sounds = [sound for recording in recordings for sound in recording]
     firsts = itertools.accumulate(map(len, recordings), initial=0)

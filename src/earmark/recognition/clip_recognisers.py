@@ -56,9 +56,9 @@ class GaussianRecogniser(Recogniser):
 
 
 class KernelRecogniser(Recogniser):
-    """Kernel ridge regression from the statistics of `GaussianRecogniser` to the classes, for curved boundaries.
+    """Kernel ridge regression on the statistics of `GaussianRecogniser`, which gives curved boundaries.
 
-    The kernel is exp(-`gamma` d / mean d), where d is the squared distance in units of the spread within classes.
+    The kernel is exp(-`gamma` d / mean d), with d the squared distance in units of the spread within classes.
     """
 
     method, usual_weight = "kernel", 6.0

@@ -13,7 +13,6 @@ from earmark.core.samples import as_mono, check_rate, resample
 from earmark.io.datasets.examples import Example
 
 PIECE_SECONDS = 5.0  # the last piece of a sound may be half as long again
-_ACTIVE_RANGE = 10 ** (-25 / 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +116,12 @@ def skip_message(error: Exception) -> str:
     return f"skipped {error.filename}: {error.strerror}" if isinstance(error, OSError) else f"skipped {error}"
 
 
-def active_part(samples: np.ndarray, rate: int) -> slice:
-    """From the first to the last hundredth of a second that is within 25 dB of the loudest."""
+def active_part(samples: np.ndarray, rate: int, depth: float = 25.0) -> slice:
+    """From the first to the last hundredth of a second that is within `depth` dB of the loudest."""
     size = min(len(samples), rate // 100)
     frames = samples[: len(samples) // size * size].reshape(-1, size)
     energies = np.einsum("ij,ij->i", frames, frames)
-    loud = np.flatnonzero(energies >= energies.max() * _ACTIVE_RANGE)
+    loud = np.flatnonzero(energies >= energies.max() * 10 ** (-depth / 10))
     return slice(int(loud[0]) * size, int(loud[-1] + 1) * size)
 
 

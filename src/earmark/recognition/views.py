@@ -11,9 +11,11 @@ from earmark.core.errors import DataError
 from earmark.features import Energy, Feature, FrontEnd, LogMel, Texture, deltas
 from earmark.io.model_file import Saveable
 from earmark.recognition.patterns import evenly
+from earmark.recognition.sounds import active_part
 
 _NATS_PER_DECIBEL = float(np.log(10) / 10)
 _RANGE = 80 * _NATS_PER_DECIBEL  # what lies further below the loudest frame is coding noise
+_DEPTH = 50.0  # dB: the ends of a clip that are this faint are no part of its sound
 _MARGIN = 2  # frames that are kept beyond each end of the sound
 
 
@@ -146,6 +148,7 @@ def wide_bands(rate: int) -> LogMel:
 def describe(samples: np.ndarray, rate: int, views: Sequence[View]) -> list[np.ndarray]:
     """Each view of mono samples. A feature that several views use is computed once."""
     front_end, places = _front_end(rate, tuple(views))
+    samples = samples[active_part(samples, rate, _DEPTH)]
     peak = max(samples.max(), -samples.min())
     arrays = front_end.separate(samples / peak if peak > 0 else samples)
     return [view.frames(*(arrays[place] for place in own)) for view, own in zip(views, places, strict=True)]

@@ -1,0 +1,75 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import earmark
+from earmark.recognition import Classifier
+from tests.recognition.sounds import RATE, calls, chorus, write_chorus, write_wav
+
+NAMES = ["rise", "fall", "trill"]
+
+
+@pytest.fixture(scope="module")
+def from_one_recording(tmp_path_factory):
+    return earmark.train(write_chorus(tmp_path_factory.mktemp("data") / "dawn.wav", NAMES, 24, 0)[0])
+
+
+@pytest.fixture(scope="module")
+def from_clips():
+    return Classifier("dtw", rate=RATE).fit(*calls(NAMES, 5, 0))
+
+
+@pytest.mark.parametrize("trained", ["from_one_recording", "from_clips"])
+@pytest.mark.parametrize("gain", [1, 0.05])
+def test_finds_each_short_call_in_a_new_recording(trained, gain, request):
+    samples, events = chorus(NAMES, 15, 1)
+    segments = earmark.segment(samples * gain, RATE, model=request.getfixturevalue(trained))
+    found = [each for each in segments if each.label != "background"]
+    assert [each.label for each in found] == [label for *_, label in events]
+    np.testing.assert_allclose(
+        [(each.start, each.end) for each in found], [each[:2] for each in events], atol=0.08
+    )
+
+
+def test_one_recording_gives_no_estimate_since_its_windows_are_never_held_back(from_one_recording):
+    assert from_one_recording.estimate_ is None
+    clips, labels = calls(NAMES, 5, 2)
+    assert from_one_recording.score([(clip, RATE) for clip in clips], labels) > 0.8
+
+
+def test_scores_do_not_depend_on_how_the_stream_is_cut(from_clips):
+    samples, detector = chorus(NAMES, 10, 2)[0].astype(np.float32), from_clips.segmenter.detector
+
+    def scores(edges):
+        stream = detector.stream()
+        return np.vstack([*(stream.push(samples[a:b]) for a, b in itertools.pairwise(edges)), stream.flush()])
+
+    cuts = np.sort(np.random.default_rng(0).integers(0, len(samples), 80))
+    whole = scores([0, len(samples)])
+    assert len(whole) == np.ceil(len(samples) / RATE / detector.step)
+    np.testing.assert_allclose(scores([0, *cuts, len(samples)]), whole, atol=0.01)
+
+
+def test_digital_silence_and_a_single_sample_are_labelled(from_clips):
+    assert [each.label for each in earmark.segment(np.zeros(RATE), RATE, model=from_clips)] == ["silence"]
+    assert len(earmark.segment(np.ones(1), RATE, model=from_clips)) == 1
+
+
+def test_long_classes_come_out_as_whole_segments(tmp_path):
+    def programme(order, seed):
+        random = np.random.default_rng(seed)
+        kinds = {
+            "hiss": lambda: random.normal(0, 0.1, 8 * RATE),
+            "birds": lambda: np.resize(np.concatenate(calls(NAMES, 9, seed)[0]), 8 * RATE),
+        }
+        return np.concatenate([kinds[name]() for name in order])
+
+    write_wav(tmp_path / "a.wav", programme(["hiss", "birds", "hiss"], 0))
+    (tmp_path / "a.txt").write_text("0\t8\thiss\n8\t16\tbirds\n16\t24\thiss\n")
+    model = earmark.train(tmp_path)
+    assert model.classes_.tolist() == ["birds", "hiss"]
+    segments = earmark.segment(programme(["birds", "hiss", "hiss", "birds"], 1), RATE, model=model)
+    assert [each.label for each in segments] == ["birds", "hiss", "birds"]
+    np.testing.assert_allclose([each.end for each in segments], [8, 24, 32], atol=0.5)
+    assert len(earmark.segment(programme(["hiss", "hiss"], 2), RATE, model=model)) == 1
