@@ -11,7 +11,7 @@ from tests.blobs import blobs
 
 def unequal_blobs():
     truth = np.repeat(np.arange(5), [1000, 300, 100, 30, 10])
-    centres = np.array([[0, 0], [20, 0], [0, 40], [80, 80], [-160, 0]])
+    centres = np.array([[0, 0], [20, 0], [0, 60], [300, 300], [-3000, 0]])
     return centres[truth] + np.random.default_rng(0).normal(size=(len(truth), 2)), truth
 
 

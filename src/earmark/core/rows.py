@@ -111,7 +111,7 @@ def as_random_state(seed: Any) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
     if seed is None:
-        return np.random.RandomState(np.random.get_bit_generator())
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
     check_integer("random_state", seed, low=0, high=2**32 - 1)
     return np.random.RandomState(seed)
 

@@ -102,7 +102,7 @@ class IndependentMixtures(DensityEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = Rows(X, sample_weight, self.n_jobs)
         Moments.of(rows)  # names a column with NaN by its place in X
-        options = self.get_params() | {
+        options: dict[str, Any] = self.get_params() | {
             "covariance_type": "diag",
             "random_state": as_random_state(self.random_state),
         }

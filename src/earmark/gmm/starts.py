@@ -22,13 +22,14 @@ def starting_moments(name: str, rows: Rows, size: int, full: bool, random: np.ra
     if name == "random":
         return rows.sum(_share_at_random, (size, full, random.randint(2**31)))
     if name == "lbg":
-        codebook = linde_buzo_gray(rows, size, "euclidean", Splitting()).model
+        codebook = linde_buzo_gray(rows, size, "euclidean", Splitting(), keep_codes=False).model
     elif name == "random_from_data":
         codebook = Codebook(random_rows(rows, size, random))
     else:
         codebook = Codebook(kmeans_plus_plus(rows, size, Distance(), random))
     if name == "kmeans":
-        codebook = lloyd(codebook, rows, Stopping(min_shift=1e-4 * overall_variances(rows).mean())).model
+        stopping = Stopping(min_shift=1e-4 * overall_variances(rows).mean())
+        codebook = lloyd(codebook, rows, stopping, keep_codes=False).model
     return cell_moments(codebook, rows, full)
 
 

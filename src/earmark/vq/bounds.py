@@ -201,7 +201,7 @@ def _centre_row(
     block: np.ndarray,
     place: int,
 ) -> tuple[Any, Any]:
-    """Copy a row into the block, less the centre. Gives its squared distances to that and its codeword."""
+    """Copy a row into the block, less the centre. Gives its squared distances to both points."""
     lanes, width = lane_count(rows), rows.shape[1]
     last, to_centre, to_codeword = block.shape[1] - lanes, splat(0, rows), splat(0, rows)
     for column in range(0, last + 1, lanes):

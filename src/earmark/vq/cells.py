@@ -149,7 +149,7 @@ def _gather_centroids(
 
 def farthest_rows(codebook: Codebook, rows: Rows, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The numbers and codes of up to `count` rows of most distortion, worst first."""
-    worst = np.empty(0), np.empty(0, np.intp), np.empty(0, np.int32)
+    worst: Any = np.empty(0), np.empty(0, np.intp), np.empty(0, np.int32)
     for found in rows.map(partial(_farthest, codebook, count)):
         distortions, numbers, codes = (np.concatenate(pair) for pair in zip(worst, found, strict=True))
         chosen = np.argsort(-distortions, kind="stable")[:count]

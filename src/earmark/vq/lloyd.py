@@ -53,13 +53,14 @@ class Clustering(Fit[Any]):
     used: int  # cells that are not empty
 
     @classmethod
-    def of(cls, fit: Fit[Any], search: FullSearch) -> "Clustering":
-        cells = search.accumulate(fit.model, keep_codes=True)
-        codes, used = np.concatenate(cells.codes), int(np.count_nonzero(cells.counts))
+    def of(cls, fit: Fit[Any], search: FullSearch, keep_codes: bool = True) -> "Clustering":
+        cells = search.accumulate(fit.model, keep_codes)
+        codes = np.concatenate(cells.codes) if keep_codes else np.empty(0, np.int32)
+        used = int(np.count_nonzero(cells.counts))
         return cls(fit.model, fit.objectives, fit.converged, codes, cells.distortions, used)
 
 
-def lloyd(start: Codebook, rows: Rows, stopping: Stopping) -> Clustering:
+def lloyd(start: Codebook, rows: Rows, stopping: Stopping, keep_codes: bool = True) -> Clustering:
     """Refine a codebook. The objective is the total distortion."""
     codebook = Codebook(start.codewords.astype(rows.dtype), start.distance)
     search = BoundedSearch(rows) if can_bound(codebook, rows) else FullSearch(rows)
@@ -73,7 +74,7 @@ def lloyd(start: Codebook, rows: Rows, stopping: Stopping) -> Clustering:
     fit = fit_loop(
         codebook, search.accumulate, update, max_steps=stopping.max_iter, has_converged=has_converged
     )
-    return Clustering.of(fit, search)
+    return Clustering.of(fit, search, keep_codes)
 
 
 def _update(rows: Rows, codebook: Codebook, cells: Cells) -> Codebook:

@@ -18,7 +18,7 @@ def random_rows(rows: Rows, size: int, random: np.random.RandomState) -> np.ndar
     """`size` different rows, each as likely as its weight."""
     pool, weights = rows.sample(max(size, rows.working_rows), random)
     chances = np.ones(len(pool)) if weights is None else weights
-    repeats = np.count_nonzero(chances) < size
+    repeats = int(np.count_nonzero(chances)) < size
     chosen = pool[random.choice(len(pool), size, replace=repeats, p=chances / chances.sum())]
     check_finite(chosen)
     return chosen

@@ -13,7 +13,7 @@ from earmark.vq.kmeans import KMeans
 
 @dataclass(frozen=True)
 class SizeSelection:
-    """The `training` and `evaluation` curves over `sizes`; the chosen `size`, its `model` and `test` score."""
+    """The `training` and `evaluation` curves over `sizes`; the chosen `size`, `model` and `test` score."""
 
     sizes: np.ndarray
     training: np.ndarray

@@ -38,24 +38,26 @@ class Splitting:
         codewords[cells] += nudges
         return Codebook(np.concatenate([codewords, added]), codebook.distance)
 
-    def apply(self, codebook: Codebook, cells: Any, rows: Rows) -> Clustering:
+    def apply(self, codebook: Codebook, cells: Any, rows: Rows, keep_codes: bool = True) -> Clustering:
         """Split these cells, and run K-means on the whole codebook."""
-        return lloyd(self.divide(codebook, cells, rows), rows, self.stopping)
+        return lloyd(self.divide(codebook, cells, rows), rows, self.stopping, keep_codes)
 
 
-def single_codeword(rows: Rows, distance: Any) -> Clustering:
+def single_codeword(rows: Rows, distance: Any, keep_codes: bool = False) -> Clustering:
     """The centroid of all the rows."""
     start = typical_row(rows, distance)
     codebook = Codebook(centroids(start, rows.sum(accumulate_cells, start), rows), distance)
-    return Clustering.of(Fit(codebook, (), converged=True), FullSearch(rows))
+    return Clustering.of(Fit(codebook, (), converged=True), FullSearch(rows), keep_codes)
 
 
-def linde_buzo_gray(rows: Rows, size: int, distance: Any, splitting: Splitting) -> Clustering:
+def linde_buzo_gray(
+    rows: Rows, size: int, distance: Any, splitting: Splitting, keep_codes: bool = True
+) -> Clustering:
     """Split every codeword and run K-means, until there are `size`. A partial last round splits the worst."""
-    fit = single_codeword(rows, distance)
+    fit = single_codeword(rows, distance, keep_codes and size == 1)
     while (codebook := fit.model).size < size:
         cells = np.sort(np.argsort(-fit.distortions, kind="stable")[: size - codebook.size])
-        latest = splitting.apply(codebook, cells, rows)
+        latest = splitting.apply(codebook, cells, rows, keep_codes and 2 * codebook.size >= size)
         fit = replace(latest, objectives=fit.objectives + latest.objectives)
     return fit
 
@@ -65,9 +67,9 @@ def grow_tree(rows: Rows, size: int, distance: Any, splitting: Splitting, unifor
 
     A leaf whose rows are all alike stays whole. The objective is the total distortion before each split.
     """
-    root = single_codeword(rows, distance).model
-    nodes, children, converged = [root.codewords[0]], [-1], True
-    objectives = [root.distortion(rows) * rows.total_weight]
+    root = single_codeword(rows, distance)
+    nodes, children, converged = [root.model.codewords[0]], [-1], True
+    objectives = [float(root.distortions[0])]
     leaves = [(0, -objectives[0], 0, np.arange(len(rows), dtype=np.min_scalar_type(-len(rows) - 1)))]
     while leaves and len(nodes) < 2 * size - 1:
         level, negative_distortion, node, members = heapq.heappop(leaves)
@@ -102,7 +104,9 @@ def prune_cells(codebook: Codebook, data: Any, min_count: float) -> Codebook:
             return codebook
         # Only half go at once, since their rows may be enough to fill the rest.
         kept = np.sort(np.argsort(cells.counts, kind="stable")[(thin + 1) // 2 :])
-        codebook = lloyd(Codebook(codebook.codewords[kept], codebook.distance), rows, Stopping(1)).model
+        codebook = lloyd(
+            Codebook(codebook.codewords[kept], codebook.distance), rows, Stopping(1), keep_codes=False
+        ).model
 
 
 def merge_cells(codebook: Codebook, data: Any, min_distance: float) -> Codebook:
