@@ -57,10 +57,15 @@ def example(scenes: Scenes, random: Generator) -> tuple[np.ndarray, np.ndarray]:
         frames = np.log(
             np.exp(frames) + np.exp(hiss) * random.standard_gamma(3, frames.shape, np.float32) / 3
         )
+    if random.random() < 0.15:  # a codec or a noise gate drops whatever is faint
+        threshold = (
+            frames.max() - random.uniform(9, 14) + np.linspace(0, random.uniform(-1, 2), BANDS, dtype="f")
+        )
+        frames += np.minimum(frames - threshold, 0) * random.uniform(0.5, 3)
     if random.random() < 0.3:  # so that no decision rests on a few bands
         low = random.integers(-4, BANDS)
         frames[:, max(low, 0) : max(low + random.integers(3, 14), 0)] -= random.uniform(1, 6)
-    return Leveller(MEMORY, DEPTH).push(frames), labels
+    return Leveller(MEMORY, DEPTH * random.uniform(0.9, 1.1)).push(frames), labels
 
 
 def _piece(scene: np.ndarray, length: int, random: Generator) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Trains the network with PyTorch, and exports it to Earmark's own layers."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,6 @@ from recipes.examples import BANDS, DEPTH, FRONT_END, MEMORY, Scenes, example
 from recipes.scenes import LABELS, SEED
 
 BATCH = 16
-MUON_RATE, MUON_DECAY = 0.02, 0.03
 _STRIDE = 8
 _SMOOTHING = 0.02
 
@@ -108,18 +106,21 @@ class Muon(torch.optim.Optimizer):
             weights.mul_(1 - group["lr"] * self._decay).sub_(direction.view(weights.shape), alpha=group["lr"])
 
 
-def train_network(scenes: Scenes, steps: int, shapes: tuple[Shape, ...] = SHAPES) -> NetworkDetector:
+def new_model() -> nn.Sequential:
     torch.manual_seed(SEED)
-    random = np.random.default_rng(SEED)
-    inputs = [1, *(shape.outputs for shape in shapes)]
-    model = nn.Sequential(*map(Layer, inputs, shapes)).to(memory_format=torch.channels_last)
+    inputs = [1, *(shape.outputs for shape in SHAPES)]
+    return nn.Sequential(*map(Layer, inputs, SHAPES)).to(memory_format=torch.channels_last)
+
+
+def train(model: nn.Sequential, scenes: Scenes, steps: int) -> None:
+    random = np.random.default_rng([SEED, steps])
     filters = [parameter for parameter in model.parameters() if parameter.ndim > 1]
     scales = [parameter for parameter in model.parameters() if parameter.ndim == 1]
-    optimisers = [Muon(filters, MUON_RATE, MUON_DECAY), torch.optim.Adam(scales, 1e-2, fused=True)]
+    optimisers = [Muon(filters, rate=0.02, decay=0.03), torch.optim.Adam(scales, 5e-3, fused=True)]
     schedules = [LambdaLR(each, lambda step: min((step + 1) / 50, 1 - step / steps)) for each in optimisers]
     # Half precision doubles the speed where the processor has it, and is far slower elsewhere.
     half_precision = torch.cpu._is_avx512_bf16_supported()
-    losses, began = [], time.monotonic()
+    losses = []
     for step in range(1, steps + 1):
         frames, labels = map(np.array, zip(*(example(scenes, random) for _ in range(BATCH)), strict=True))
         with torch.autocast("cpu", torch.bfloat16, enabled=half_precision):
@@ -131,10 +132,10 @@ def train_network(scenes: Scenes, steps: int, shapes: tuple[Shape, ...] = SHAPES
         for each in [*optimisers, *schedules]:
             each.step()
         losses.append(loss.item())
-        if step % 500 == 0:
-            print(
-                f"step {step}: loss {np.mean(losses[-500:]):.3f}, {time.monotonic() - began:.0f} s",
-                flush=True,
-            )
+        if step % 1000 == 0:
+            print(f"step {step} of {steps}: loss {np.mean(losses[-1000:]):.3f}", flush=True)
+
+
+def export(model: nn.Sequential) -> NetworkDetector:
     network = Network(BANDS, tuple(layer.export() for layer in model))
     return NetworkDetector(LABELS, FRONT_END, network, MEMORY, DEPTH)

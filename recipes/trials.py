@@ -1,9 +1,11 @@
-"""Programmes joined from held-out scenes. They choose the settings; the development set only confirms them."""
+"""Programmes joined from held-out scenes, on which the decoder's settings are chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 import earmark
 from earmark import Segment
@@ -26,6 +28,11 @@ class Programme:
         random = np.random.default_rng([SEED, shard, 1])
         with np.load(shard_path(shard, work)) as stored:
             scenes, kinds = stored["scenes"], stored["kinds"]
+        # A label lasts for three scenes or so, as in a magazine programme.
+        order = np.argsort([KINDS[kind][0] for kind in kinds], kind="stable")
+        runs = np.split(order, np.flatnonzero(random.random(len(order)) < 1 / 3))
+        order = np.concatenate([runs[index] for index in random.permutation(len(runs))])
+        scenes, kinds = scenes[order], kinds[order]
         ticks = random.integers(5 * _TICKS, LENGTH * _TICKS // RATE, len(scenes))
         pieces = [
             scene[: count * RATE // _TICKS].astype("f") * gain(random.normal(0, 4))
@@ -58,3 +65,24 @@ def score(segmenter: Segmenter, programmes: list[Programme]) -> dict[str, float]
     right = merged_found == merged_truth
     shares = {"four labels": found == truth, "three": right, **{kind: right[kinds == kind] for kind in KINDS}}
     return {name: round(100 * float(share.mean()), 1) for name, share in shares.items()}
+
+
+def tune(segmenter: Segmenter, programmes: list[Programme]) -> Segmenter:
+    """With the switching cost that labels the most time rightly, and with calibrated confidence."""
+    candidates = [replace(segmenter, switch_cost=cost) for cost in (10.0, 15.0, 20.0, 30.0, 45.0)]
+    scores = [score(candidate, programmes) for candidate in candidates]
+    for candidate, shares in zip(candidates, scores, strict=True):
+        print(f"switching cost {candidate.switch_cost:g}: {shares}", flush=True)
+    best = candidates[np.argmax([shares["four labels"] for shares in scores])]
+
+    confidences, ticks = [], []
+    for programme in programmes:
+        labels = programme.labels
+        for segment in earmark.segment(programme.samples, RATE, model=best):
+            if segment.label != SILENCE:
+                right = labels[round(segment.start * _TICKS) : round(segment.end * _TICKS)] == segment.label
+                confidences += [segment.confidence] * 2
+                ticks += [right.sum(), (~right).sum()]
+    evidence = logit(np.clip(confidences, 1e-3, 1 - 1e-3))[:, None]
+    fitted = LogisticRegression().fit(evidence, np.resize([True, False], len(ticks)), ticks)
+    return replace(best, slope=round(fitted.coef_.item(), 3), offset=round(fitted.intercept_.item(), 3))

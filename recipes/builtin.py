@@ -1,0 +1,45 @@
+"""Rebuilds the built-in model. It needs the `recipe` extra, and Debian's apt-get and dpkg-deb.
+
+python -m recipes.builtin DATA_FOLDER WORK_FOLDER
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from earmark.recognition import Segmenter, SilenceGate
+from earmark.recognition.builtin import BUILTIN_PATH
+from recipes import training, trials
+from recipes.examples import Scenes
+from recipes.pool import decode_source
+from recipes.scenes import is_held_out, render_shard
+from recipes.sources import SOURCES
+
+SHARDS = range(72)
+STEPS_WITHOUT_HELD_OUT, STEPS_WITH_ALL = 6000, 18000
+
+
+def main(data: Path, work: Path) -> None:
+    with ProcessPoolExecutor() as workers:
+        list(workers.map(partial(decode_source, data=data, work=work), SOURCES))
+        list(workers.map(partial(render_shard, work=work), SHARDS))
+
+    torch.set_num_threads(1)  # The result would depend on the number of threads.
+    model = training.new_model()
+    training.train(
+        model, Scenes.load([s for s in SHARDS if not is_held_out(s)], work), STEPS_WITHOUT_HELD_OUT
+    )
+    trial = Segmenter(SilenceGate(training.export(model), "other"), min_duration=1.0)
+    trial.save(work / "trial.earmark")
+    tuned = trials.tune(trial, [trials.Programme.join(s, work) for s in SHARDS if is_held_out(s)])
+
+    training.train(model, Scenes.load(list(SHARDS), work), STEPS_WITH_ALL)
+    replace(tuned, detector=SilenceGate(training.export(model), "other")).save(BUILTIN_PATH)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
