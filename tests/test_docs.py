@@ -87,7 +87,8 @@ def can_run(words):
     assert words[1] in COMMANDS, words
     command = parameters_of(words[1])
     given = command.make_context(words[1], words[2:]).params
-    paths = [given.get(name) for name in INPUTS]
+    values = [given.get(name) for name in INPUTS]
+    paths = [path for value in values for path in (value if isinstance(value, list | tuple) else [value])]
     for argument in (each for each in command.params if each.param_type_name == "argument"):
         paths += (given[argument.name] or ["-"]) if argument.nargs < 0 else [given[argument.name]]
     return not given.get("scheduler") and all(Path(path).exists() for path in filter(None, paths))

@@ -15,7 +15,7 @@ COMPOSITIONS = {"": [0.3, 0.2, 0.2, 0.3], "island": [0.1, 0.4, 0.4, 0.1], "deser
 
 def genome(seed, labels=("island",), count=8):
     rng, text, regions = np.random.default_rng(seed), "", []
-    for label in [each for label in labels * count for each in ("", label)] + [""]:
+    for label in [each for kind in labels * count for each in ("", kind)] + [""]:
         length = int(rng.integers(400, 800) if label else rng.integers(1500, 3000))
         regions += [(len(text), len(text) + length, label)] if label else []
         text += "".join(rng.choice(list("ACGT"), length, p=COMPOSITIONS[label]))

@@ -19,6 +19,7 @@ def train_dna_model(
     paths: Sequence[str], labels: Sequence[str] | None, output: str, unused: dict[str, Any]
 ) -> None:
     """`unused` holds the values of the options that are for sound alone."""
+    from earmark.cli.model_view import show_facts
     from earmark.recognition.dna_training import train_dna
 
     _refuse(unused)
@@ -31,9 +32,8 @@ def train_dna_model(
     check_output(output, [*paths, *labels])
     model = train_dna(paths, labels)
     model.save(output)
-    for name, value in model.describe().items():
-        print(terminal.printable(f"{name}: {value}"))
-    terminal.note(f"Saved. Next: earmark segment OTHER.fa -m {shlex.quote(output)} -f bed")
+    show_facts(output, model.describe())
+    terminal.note(f"Next: earmark segment OTHER.fa -m {shlex.quote(output)} -f bed")
 
 
 def is_dna_model(path: str) -> bool:

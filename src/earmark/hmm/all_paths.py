@@ -292,5 +292,5 @@ def backward_pass(
     products: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Turn filtered values into posteriors. A transition is expected `counts` + its weight * `products` times."""
+    """Turn filtered values into posteriors. Expected transitions are `counts` + weight * `products`."""
     _backward(blocks, inflow, scores, rows, edges, scratch, tiles, lattice[0], lattice[1], products, counts)

@@ -72,7 +72,7 @@ class Densities:
 
 
 def join_frames(data: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and edges of one (steps, columns) table, of a list of them, or of several joined with `lengths`."""
+    """The rows and edges of one (steps, columns) table, a list of them, or several joined with `lengths`."""
     is_list = isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype.kind == "O")
     if (is_list and len(data) and np.ndim(data[0]) == 2) or getattr(data, "ndim", 0) == 3:
         if lengths is not None:

@@ -129,7 +129,7 @@ class BaseHMM(Estimator, Saveable):
         return not self._states("silent_states")
 
     def fit(self, X: Any, lengths: ArrayLike | None = None, *, states: Any = None) -> Self:
-        """Learn from unknown paths, or from known `states`: a path for each sequence, or all of them joined."""
+        """Learn from unknown paths, or from known `states`: a path for each sequence, or all joined."""
         check_integer("n_iter", self.n_iter, low=0)
         check_choice("training", self.training, ("baum-welch", "viterbi"))
         if not isinstance(self.tol, Real):
@@ -251,7 +251,7 @@ class BaseHMM(Estimator, Saveable):
 
     @property
     def _model(self) -> Model:
-        """Built anew only when an attribute has changed, even in place: packing costs more than a short call."""
+        """Rebuilt only when an attribute changes, even in place: packing costs more than a short call."""
         arrays = [
             self._array(name) for name in ("startprob_", "transmat_", *self.emission_attributes.values())
         ]

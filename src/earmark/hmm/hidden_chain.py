@@ -57,12 +57,12 @@ def allowed_transitions(topology: Any, n_states: int) -> np.ndarray:
     mask = np.asarray(topology, bool)
     if mask.shape != (n_states, n_states):
         raise OptionError(f"a topology's mask must have the shape {(n_states, n_states)}, not {mask.shape}")
-    return mask | np.diag(~mask.any(axis=1))
+    return mask | np.diag(mask.sum(axis=1) == 0)
 
 
 def is_left_to_right(transitions: np.ndarray) -> bool:
     """Whether no transition goes back, and every state can be reached from the first."""
-    return not np.tril(transitions, -1).any() and bool(np.triu(transitions, 1).any(axis=0)[1:].all())
+    return not np.tril(transitions, -1).any() and bool(np.triu(transitions, 1)[:, 1:].any(axis=0).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +142,7 @@ class HiddenChain:
         return self._close(best_only=False)
 
     def _close(self, best_only: bool) -> np.ndarray:
-        """The weight of going from one state to another with only silent states between, by Kleene's method."""
+        """The weight of going from state to state with only silent states between, by Kleene's method."""
         routes = self._steps
         for state in self.silent_states:
             if routes[state, state] > 1 - 1e-12:
@@ -184,7 +184,7 @@ class HiddenChain:
         uses[topology.sources, topology.targets] = counts.transitions
         uses[-1, :-1], uses[:-1, -1] = counts.starts, counts.ends
         if silent := list(self.silent_states):
-            # A route's uses are shared among its steps: (weight up to a step) * step * (weight after it) / route.
+            # A step's share of a route's uses is (weight before it) * step * (weight after it) / route.
             routes = self._routes
             shares = np.divide(uses, routes, out=np.zeros_like(uses), where=routes > 1e-290)
             shares[silent] = routes[:, silent].T @ shares

@@ -18,8 +18,8 @@ from earmark.hmm.hidden_chain import reestimate, spread_prior
 class GMMHMM(DensityHMM):
     """An HMM with `weights_` (states, n_mix), `means_` (states, n_mix, D) and `covars_`.
 
-    `covars_` is (states, n_mix, D) for "diag", (states, n_mix, D, D) for "full", (states, D, D) for "tied" and
-    (states, n_mix) for "spherical". See `GaussianHMM` for the floor, and `BaseHMM` for the shared options.
+    `covars_` is (states, n_mix, D) for "diag", (states, n_mix, D, D) for "full", (states, D, D) for "tied"
+    and (states, n_mix) for "spherical". `GaussianHMM` describes the floor, and `BaseHMM` the shared options.
     """
 
     emission_attributes = {"w": "weights_", "m": "means_", "c": "covars_"}  # noqa: RUF012
@@ -117,8 +117,8 @@ class GMMHMM(DensityHMM):
         form, shape = self._form, self._component_shape
         if form.is_matrix:
             groups, sharers = (shape[:-1], self.n_mix) if form.is_tied else (shape, 1)
-            scatter = spread("covars_prior", (*groups, width, width), 1).reshape(-1, width, width)
-            return scatter, spread("covars_weight", groups, 1, sharers + width + 1).reshape(-1, 1, 1)
+            matrices = spread("covars_prior", (*groups, width, width), 1).reshape(-1, width, width)
+            return matrices, spread("covars_weight", groups, 1, sharers + width + 1).reshape(-1, 1, 1)
         groups, sharers = (shape, width) if form.is_spherical else ((*shape, width), 1)
         scatter = spread("covars_weight", groups, 2 / sharers).reshape(math.prod(shape), -1)
         return scatter, spread("covars_prior", groups, 2 / sharers, 1 + 2 / sharers).reshape(scatter.shape)

@@ -16,9 +16,9 @@ _LONG_WAIT = 4096  # steps
 class StreamingViterbi:
     """The best path, piece by piece. The path does not depend on how the scores are cut into pushes.
 
-    Without `max_delay` it is the exact Viterbi path, and memory follows the longest undecided stretch. With it,
-    at most that many steps stay undecided: older ones follow the path that is best at the time, and the paths
-    that disagree are dropped, so that the whole stays legal.
+    Without `max_delay` it is the exact Viterbi path, and memory follows the longest undecided stretch.
+    With it, at most that many steps stay undecided: older ones follow the path that is best at the time, and
+    the paths that disagree are dropped, so that the whole stays legal.
     """
 
     def __init__(self, topology: Topology, max_delay: int | None = None) -> None:
@@ -58,10 +58,10 @@ class StreamingViterbi:
         return np.concatenate(final)
 
     def flush(self) -> np.ndarray:
-        """The rest of the path, after which a new stream begins. It ends in an end state if any is in reach."""
+        """The rest of the path, which ends in an end state if any is in reach. A new stream then begins."""
         ending = self._survivors + self.topology.log_end
         state = (ending if ending.max() > -np.inf else self._survivors).argmax()
-        path = self._take(self._pending, state)
+        path = self._take(self._pending, int(state))
         self._restart()
         return path
 

@@ -1,4 +1,4 @@
-"""The graph that the trellis walks: weighted transitions between states, and each state's column of scores."""
+"""The graph that the trellis walks: weighted transitions, and each state's column of scores."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -94,7 +94,7 @@ class Topology:
             raise DataError(f"scores must be numbers of shape (steps, {self.n_columns}), not {scores.shape}")
         if scores.size and not scores.max() < np.inf:
             raise DataError("scores contain NaN or +infinity")
-        scores = np.require(scores, np.float64, "CW")
+        scores = np.require(scores, np.float64, ["C", "W"])
         is_direct = np.array_equal(self.columns, np.arange(self.n_states))
         return scores if is_direct else scores.take(self.columns, axis=1)
 

@@ -42,7 +42,7 @@ def _code_table(alphabet: str) -> bytes:
 
 
 def encode(sequence: Any, alphabet: Alphabet) -> np.ndarray:
-    """Text as codes; integers are codes already. Case matters only if the alphabet has a letter in both cases.
+    """Text as codes; integers are codes already. Case matters only if the alphabet has both cases.
 
     In DNA and protein, the IUPAC letters for an uncertain symbol become `UNKNOWN`.
     """

@@ -72,9 +72,9 @@ class Chain(Saveable):
 class MarkovChain(Estimator, Saveable):
     """A Markov chain over letters or integers, learnt by counting.
 
-    `alphabet` is a string of letters or a number of symbols; by default it is what `fit` sees. `pseudocount` is
-    added to every count, and 0 gives maximum likelihood. With `end_state`, the chain models lengths too.
-    Methods take one sequence, a list of them, or several joined with `lengths`.
+    `alphabet` is a string of letters or a number of symbols; by default it is what `fit` sees.
+    `pseudocount` is added to every count, and 0 gives maximum likelihood. With `end_state`, the chain models
+    lengths too. Methods take one sequence, a list of them, or several joined with `lengths`.
     """
 
     estimator_type = "density_estimator"
@@ -105,7 +105,11 @@ class MarkovChain(Estimator, Saveable):
         """A first-order chain. With `end`, each row of `transitions` and its end probability sum to 1."""
         start, transitions = np.asarray(start, float), np.asarray(transitions, float)
         size = len(start) if alphabet is None else alphabet_size(alphabet)
-        if start.shape != (size,) or transitions.shape != (size, size) or np.shape(end) not in ((), (size,)):
+        if (
+            start.shape != (size,)
+            or transitions.shape != (size, size)
+            or np.asarray(end).shape not in ((), (size,))
+        ):
             raise DataError(f"{size} symbols need {size} start probabilities and {size} x {size} transitions")
         table = np.vstack([start, transitions])
         if end is not None:

@@ -42,7 +42,7 @@ def sliding_log_odds(
 
 @kernel
 def _sum_windows(values: np.ndarray, window: int, total: float) -> None:
-    """Replace each value by `total` plus its window's sum. Infinities are counted apart: they cannot be taken off."""
+    """Replace each value by `total` plus its window's sum. Infinities, which never cancel, are counted."""
     above = below = 0
     for step in range(len(values)):
         value = values[step]

@@ -31,7 +31,7 @@ def choose_in_rows(sums: np.ndarray, rows: np.ndarray, draws: np.ndarray) -> np.
 
 @kernel
 def walk(sums: np.ndarray, successors: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """From row 0, draw a column and go to the row that `successors` gives it. A column past those ends the walk."""
+    """From row 0, draw a column and go to its row in `successors`. A column with none ends the walk."""
     columns, row = np.empty(len(draws), np.int64), 0
     for step in range(len(draws)):
         columns[step] = _choose(sums, row, draws[step])

@@ -1,8 +1,8 @@
 """The words of a sequence: each symbol with the `order` symbols before it, as a cell of a table.
 
 The table has a row for each context and a column for each symbol. Contexts are sorted by length and then in
-the alphabet's order, so row 0 is the begin state. Short contexts occur at the start and after an unknown symbol.
-An unknown symbol has one extra cell, at the end.
+the alphabet's order, so row 0 is the begin state. Short contexts occur at the start and after an unknown
+symbol. An unknown symbol has one extra cell, at the end.
 """
 
 from functools import lru_cache
@@ -31,7 +31,7 @@ def first_rows(size: int, order: int) -> np.ndarray:
 def next_rows(cells: np.ndarray, size: int, order: int) -> np.ndarray:
     """The context that follows each cell."""
     firsts = first_rows(size, order)
-    # Rows are numerals with digits from 1 to `size`, so a word that still fits is the row after its cell's number.
+    # Rows are numerals with digits from 1 to `size`, so a word that still fits is row cell + 1.
     rows = cells.astype(np.int64) + 1
     shortened = firsts[order] + (rows - firsts[order + 1]) % size**order
     return np.where(cells == firsts[-1] * size, 0, np.where(rows < firsts[-1], rows, shortened))
@@ -39,7 +39,7 @@ def next_rows(cells: np.ndarray, size: int, order: int) -> np.ndarray:
 
 @intrinsic
 def _add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
-    """total + first * second, in the type of `total`. Numba would widen to 64 bits, and so use fewer lanes."""
+    """total + first * second, in the type of `total`. Numba would widen it, and so use fewer lanes."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.add(values[0], builder.mul(values[1], values[2]))
@@ -51,7 +51,7 @@ def _add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
 def _fill_cells(
     symbols: np.ndarray, begin: int, first: int, size: int, firsts: np.ndarray, cells: np.ndarray
 ) -> bool:
-    """The cells of the steps from `first` on, in a sequence that starts at `begin`. False for a bad symbol."""
+    """The cells of the steps from `first` on, in a sequence from `begin`. False for a bad symbol."""
     order, count = len(firsts) - 2, len(cells)
     earliest = max(begin, first - order)
     seen = symbols[earliest : first + count]

@@ -41,7 +41,7 @@ def region_loop(n_labels: int, switch_cost: float) -> Topology:
 
 @dataclass(frozen=True, eq=False)
 class DnaModel(Saveable):
-    """A region is a stretch whose log-odds, less `threshold` a base, repay `switch_cost` at each of its edges."""
+    """A region is a stretch whose log-odds, less `threshold` a base, repay `switch_cost` at each edge."""
 
     labels: tuple[str, ...]
     chains: tuple[Chain, ...]

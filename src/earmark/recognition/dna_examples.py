@@ -73,11 +73,13 @@ class LabelledDna:
                 f"{self.bed}: its regions lie on {missing[0]}, but the FASTA's records are named like {found}"
             )
         if missing:
-            message = f"{self.bed}: left out the regions of {len(missing)} records not in the FASTA, such as {missing[0]}"
+            message = f"{self.bed}: left out {len(missing)} records not in the FASTA, such as {missing[0]}"
             warnings.warn(message, EarmarkWarning, stacklevel=2)
         for record, (_, ends, _) in self._regions.items():
             if ends[-1] > self._lengths.get(record, math.inf):
-                message = f"{self.bed}: regions go past the {self._lengths[record]:,} bases of {record}, and were cut there"
+                message = (
+                    f"{self.bed}: cut regions that go past the {self._lengths[record]:,} bases of {record}"
+                )
                 warnings.warn(message, EarmarkWarning, stacklevel=2)
                 break
 

@@ -1,7 +1,7 @@
 """Learning a DNA model, with its settings chosen on parts held back in turn.
 
-Most of a genome looks nothing like the regions, and teaches little about where they end. So the null chain may
-give extra weight to look-alikes: the stretches of background that the labels' chains score highest.
+Most of a genome looks nothing like the regions, and teaches little about where they end. So the null chain
+may give extra weight to look-alikes: the stretches of background that the labels' chains score highest.
 """
 
 import itertools
