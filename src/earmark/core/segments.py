@@ -41,7 +41,7 @@ def unify_spellings(labels: Iterable[str]) -> dict[str, str]:
     counts = Counter(labels)
     chosen: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (not label.islower(), -counts[label], label)):
-        chosen.setdefault(label_key(label), label.strip())
+        chosen.setdefault(label_key(label), unicodedata.normalize("NFC", label.strip()))
     return {label: chosen[label_key(label)] for label in counts}
 
 

@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -108,8 +108,9 @@ class AudioWriter:
         self._layout = shape.layout if is_named else _usual_layout(shape.channels)
         # By name, since PyAV prints tracebacks if a Python file fails. The prefix says that it is no address.
         address = f"file:{os.path.abspath(path)}"
-        self._container: Any = av.open(address, "w", codec.container, container_options=options)
-        self._stream = self._container.add_stream(name, self._rate, dict(codec.options), layout=self._layout)
+        self._container = av.open(address, "w", codec.container, container_options=options)
+        stream = self._container.add_stream(name, self._rate, dict(codec.options), layout=self._layout)
+        self._stream = cast(av.AudioStream, stream)
         if codec.bits_per_second:
             most = _BITS_PER_SAMPLE * self._rate
             self._stream.bit_rate = min(codec.bits_per_second, most) * shape.channels

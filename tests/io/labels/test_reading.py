@@ -136,6 +136,12 @@ def test_one_rttm_or_master_label_file_covers_many_recordings(saved):
             read_labels(path, file="c.wav")
 
 
+def test_accents_match_however_they_are_stored(saved):
+    path = saved("a.csv", "file,start,end,label\ncafe\u0301.wav,0,1,cre\u0300me\nb\u00e9.wav,0,1,x\n")
+    assert read_labels(path, file="caf\u00e9.wav") == [Segment(0, 1, "cr\u00e8me")]
+    assert read_labels(path, file="be\u0301.wav") == [Segment(0, 1, "x")]
+
+
 def test_labels_made_for_another_recording_give_a_warning(saved):
     with pytest.warns(EarmarkWarning, match="was made for 'a.wav'"):
         read_labels(saved("a.csv", "file,start,end,label\na.wav,0,1,x\n"), file="b.wav")

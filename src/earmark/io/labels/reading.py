@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -110,7 +111,7 @@ def find_recording(
     wanted = _parts(target)
     ranks: dict[tuple[int, int], list[str]] = {}
     # Most names of a large table can be passed over cheaply.
-    hint = re.split(r"[\s_.]", os.path.basename(target).casefold().rpartition(".")[0])
+    hint = re.split("[^a-z0-9]", wanted[-1].casefold().rpartition(".")[0])
     longest_word = max(hint, key=len)
     for name in (name for name in names if longest_word in name.casefold()):
         parts = _parts(name)
@@ -128,6 +129,7 @@ def find_recording(
 
 
 def _parts(path: str) -> list[str]:
+    path = unicodedata.normalize("NFC", path)  # macOS may store an accent apart from its letter
     return [one_word(part) for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
 
 
