@@ -1,13 +1,15 @@
 """Files that are damaged, cut off or joined: all the sound that is there, at the right times."""
 
 import io
+import os
 import re
 import struct
+import warnings
 
 import numpy as np
 import pytest
 
-from earmark.core.errors import EarmarkWarning
+from earmark.core.errors import AudioError, EarmarkWarning
 from earmark.core.samples import resample
 from earmark.io.audio import AudioReader, read_audio
 from tests.media import RATE, encode, hiss, lag, piped
@@ -127,3 +129,21 @@ def test_a_cut_off_file_gives_what_is_there_and_says_so(kind):
 
 def test_a_stream_that_is_joined_in_mid_frame():
     assert len(read(encode(SOUND, RATE, *MP3)[500:], through_pipe=True)) / RATE == pytest.approx(10, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [("wav", "pcm_s24le"), ("aiff", "pcm_s16be"), MP3, AAC, OPUS, FLAC, TS, MKA, M4A],
+    ids=lambda kind: kind[0],
+)
+def test_a_spoiled_header_gives_sound_or_one_clear_error(kind):
+    whole, chance = encode(SOUND[: RATE // 2], RATE, *kind), np.random.default_rng(0)
+    for trial in range(int(os.environ.get("EARMARK_TRIALS", 20))):
+        data = bytearray(whole[: chance.integers(1, 200)] if trial % 5 == 0 else whole)
+        for place in chance.integers(-200 * (kind == M4A), 100, 3):
+            data[place % len(data)] = chance.integers(256)
+        try:
+            with warnings.catch_warnings(action="ignore", category=EarmarkWarning):
+                assert np.isfinite(read(bytes(data), through_pipe=trial % 2)).all()
+        except AudioError as error:
+            assert "\n" not in str(error)

@@ -48,7 +48,7 @@ def segment(
     scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
-    """Split recordings into speech, music, other sound and silence, or your own classes.
+    """Split recordings into speech, music and other, or your classes.
 
     With - as the input, read live sound from standard input and print each segment once it is final.
     """
