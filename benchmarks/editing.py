@@ -60,7 +60,7 @@ def cut_speed(table: Table, folder: Path, wants) -> None:
     jobs = [(60, "wav", "wav"), (60, "mp3", "wav"), (60, "wav", "flac")]
     jobs += [(5, "wav", lossy) for lossy in ("mp3", "opus", "m4a")]
     for minutes, source, target in jobs:
-        if not wants(name := f"cut {minutes} min, {source} to {target}"):
+        if not wants(name := f"`earmark cut`, {minutes} min, {source} to {target}"):
             continue
         path, labels = recording(folder, minutes, source)
         spans = [f"between(t,{s.start},{s.end})" for s in earmark.read_labels(labels) if s.label == "speech"]
@@ -73,7 +73,7 @@ def cut_speed(table: Table, folder: Path, wants) -> None:
         compare(
             table, name, lambda c=ours: run(*c), "ffmpeg `aselect`", lambda c=theirs: run(*c), warm_up=False
         )
-    if wants(name := "cut 60 min, wav to clips"):
+    if wants(name := "`earmark cut`, 60 min, wav to clips"):
         path, labels = recording(folder, 60, "wav")
         segments = earmark.read_labels(labels)
         ours = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech,music", "-o", f"{folder}/clips/"]
@@ -83,7 +83,7 @@ def cut_speed(table: Table, folder: Path, wants) -> None:
 
 
 def review_speed(table: Table, folder: Path, wants) -> None:
-    if wants(name := "review 30 min of mp3"):
+    if wants(name := "`earmark review`, 30 min of mp3"):
         path, labels = recording(folder, 30, "mp3")
         ours = [EARMARK, "review", path, "--labels", labels, "-o", folder / "page.html"]
         opus = ["-ac", 1, "-ar", 24_000, "-b:a", "32k", "-compression_level", 0, "-application", "lowdelay"]
@@ -122,7 +122,7 @@ def plain_reader(path: Path, format: str):
 
 
 def label_speed(table: Table, folder: Path, wants) -> None:
-    segments = alternating(200_000)[:20_000]
+    segments = alternating(210_000)[:20_000]
     for format in ("csv", "json", "audacity", "textgrid", "rttm", "raven", "htk", "bed"):
         if wants(name := f"read {len(segments):,} labels, {format}"):
             path = folder / f"labels{FORMATS[format].extension}"
@@ -150,7 +150,7 @@ def label_speed(table: Table, folder: Path, wants) -> None:
         ]
         precision_recall_fscore_support(*frames)
 
-    if wants(name := "score 10 hours"):
+    if wants(name := "score two segmentations of 10 hours"):
         compare(
             table, name, lambda: earmark.score_segments(*sides), "scikit-learn on 10 ms frames", by_frames
         )

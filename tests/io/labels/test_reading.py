@@ -147,6 +147,10 @@ def test_labels_made_for_another_recording_give_a_warning(saved):
         read_labels(saved("a.csv", "file,start,end,label\na.wav,0,1,x\n"), file="b.wav")
 
 
+def test_a_bed_name_may_hold_a_space(saved):
+    assert read_labels(saved("a.bed", "chr1\t0\t10\tCpG island\n")) == [Segment(0, 10, "CpG island")]
+
+
 def test_bed_settings_lines_are_skipped(saved):
     path = saved("a.bed", 'track name="x"\nbrowser position chr1:1-9\nchr1\t0\t10\nchr2 5 38,319 cpg 0 +\n')
     assert read_label_table(path) == {"chr1": [Segment(0, 10, "unnamed")], "chr2": [Segment(5, 38319, "cpg")]}
