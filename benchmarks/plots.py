@@ -84,6 +84,9 @@ def main():
             if chosen.wants(name := f"{minutes} min of WAV"):
                 path = recording(Path(scratch), minutes)
                 command = [EARMARK, "segment", path, "--plot", path.with_suffix(".png")]
+                subprocess.run(
+                    [*command[:2], recording(Path(scratch), 1), *command[3:]], capture_output=True
+                )  # compiles
                 table.add(name, f"{peak_megabytes(command):.0f} MB")
         table.finish(chosen.record)
 

@@ -60,10 +60,10 @@ def test_rows_are_averaged_alike_however_they_arrive(length):
 def test_timeline_puts_segments_in_lanes_and_tones_at_their_ticks(ax):
     segments = [Segment(0, 1, "music"), Segment(1, 1.5, "speech"), Segment(1.5, 2, "music")]
     views.plot_timeline(tones(500, 2000), segments, rate=RATE, ax=ax)
-    (strip,) = ax.child_axes
-    assert names(strip.get_yticklabels()) == ["music", "speech"]
-    assert [spans(lane) for lane in strip.collections] == [[(0, 1), (1.5, 2)], [(1, 1.5)]]
-    assert [to_hex(lane.get_facecolor()[0]) for lane in strip.collections] == [style.ORANGE, style.BLUE]
+    lanes = ax.collections[1:]
+    assert names(ax.texts) == ["music", "speech"]
+    assert [spans(lane) for lane in lanes] == [[(0, 1), (1.5, 2)], [(1, 1.5)]]
+    assert [to_hex(lane.get_facecolor()[0]) for lane in lanes] == [style.ORANGE, style.BLUE]
     ticks = dict(zip(names(ax.get_yticklabels()), ax.get_yticks(), strict=True))
     assert [brightest(ax, 0.5), brightest(ax, 1.5)] == pytest.approx([ticks["0.5"], ticks["2"]], abs=0.6)
     assert ax.get_xlim() == pytest.approx((0, 2), abs=0.07)
@@ -76,9 +76,11 @@ def test_a_long_timeline_has_few_columns_few_lanes_and_a_clock(ax):
     levels, end = ax.images[0].get_array(), ax.images[0].get_extent()[1]
     assert levels.shape[1] <= MOST_COLUMNS
     assert levels.mean(axis=0).argmax() / levels.shape[1] * end == pytest.approx(3000, abs=4)
-    assert names(ax.child_axes[0].get_yticklabels())[-1] == "19 more labels"
-    assert sum(len(lane.get_paths()) for lane in ax.child_axes[0].collections) == 3700
+    assert names(ax.texts)[-1] == "19 more labels"
+    assert sum(len(lane.get_paths()) for lane in ax.collections) == 3700
     assert names(ax.get_xticklabels())[::3] == ["0:00", "30:00", "1:00:00"]
+    ax.figure.draw_without_rendering()
+    assert all(ax.figure.bbox.contains(*text.get_window_extent().max) for text in ax.texts)
 
 
 @pytest.mark.parametrize("rate", [4000, 12_800, 44_100, 384_000])

@@ -67,13 +67,14 @@ def open_sound(sound: Any, rate: int | None) -> Iterator[tuple[Iterable[np.ndarr
 
 def show_columns(ax: "Axes", values: np.ndarray, end: float, low: float, high: float, **options: Any) -> Any:
     """An image of (columns, rows) from 0 to `end`, whose rows run upwards from `low` to `high`."""
-    return ax.imshow(values.T, origin="lower", aspect="auto", extent=(0, end, low, high), **options)
+    placing: dict[str, Any] = {"origin": "lower", "aspect": "auto", "extent": (0, end, low, high)}
+    return ax.imshow(values.T, interpolation_stage="data", **placing, **options)
 
 
-def show_levels(ax: "Axes", powers: Columns, step: float, low: float, high: float) -> None:
+def show_levels(ax: "Axes", powers: Columns, step: float, low: float, high: float, **bar: Any) -> None:
     """Powers as decibels below their peak. A recording of silence has no peak, and is dark."""
     levels = 10 * np.log10(np.maximum(powers.means, _SILENT_POWER))
     levels -= max(levels.max(), 10 * np.log10(_SILENT_POWER) + _RANGE_DB)
     end = len(levels) * powers.span * step
     image = show_columns(ax, levels, end, low, high, cmap=LEVEL_MAP, vmin=-_RANGE_DB, vmax=0)
-    add_colour_bar(ax, image, "Level (dB from the peak)")
+    add_colour_bar(ax, image, "Level (dB from the peak)", **bar)

@@ -53,7 +53,17 @@ def plot_features(
     else:
         low, high = np.quantile(values, [0.005, 0.995])
         end = len(values) * columns.span * front_end.step
-        image = show_columns(ax, values, end, -0.5, len(names) - 0.5, cmap=VALUE_MAP, vmin=low, vmax=high)
+        image = show_columns(
+            ax,
+            values,
+            end,
+            -0.5,
+            len(names) - 0.5,
+            cmap=VALUE_MAP,
+            interpolation="nearest",
+            vmin=low,
+            vmax=high,
+        )
         add_colour_bar(ax, image, unit)
         every = -(-len(names) // _MOST_NAMES)
         ax.set_yticks(range(0, len(names), every), names[::every])

@@ -81,8 +81,8 @@ def time_axis(ax: "Axes", seconds: float) -> None:
         ax.set_xlabel("Time (h:min:s)" if seconds >= 3600 else "Time (min:s)")
 
 
-def add_colour_bar(ax: "Axes", image: Any, label: str) -> None:
-    ax.figure.colorbar(image, ax=ax, label=label, pad=0.015, fraction=0.04, aspect=25)
+def add_colour_bar(ax: "Axes", image: Any, label: str, **options: Any) -> None:
+    ax.figure.colorbar(image, ax=ax, label=label, pad=0.015, fraction=0.04, aspect=25, **options)
 
 
 def add_legend(ax: "Axes", **options: Any) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_BOUNDARIES = 60  # more lines than this would hide the spectrogram
-_BANDS, _LANE_HEIGHT = 80, 0.1
+_BANDS, _LANE = 80, 8
 
 
 def plot_timeline(
@@ -27,52 +27,51 @@ def plot_timeline(
     A file is read as a stream, so hours of sound need no more memory than a minute.
     """
     ax, segments = axes_or_new(ax, (10, 4)), list(segments)
-    seconds = _draw_spectrogram(ax, sound, rate)
+    lanes = _lanes(segments)
+    # Heights are in mel bands, and the lanes stand on top of the last band.
+    top = _BANDS + _LANE * (len(lanes) + 0.1) if lanes else _BANDS
+    seconds = _draw_spectrogram(ax, sound, rate, _BANDS / top)
     edges = sorted({time for segment in segments for time in (segment.start, segment.end)})
     if len(edges) <= _MOST_BOUNDARIES:
-        ax.vlines(edges, 0, 1, colors="white", linewidth=0.8, transform=ax.get_xaxis_transform())
-    if segments:
-        _draw_lanes(ax, segments)
+        ax.vlines(edges, 0, _BANDS, colors="white", linewidth=0.8)
+    for number, (name, colour, spans) in enumerate(lanes):
+        middle = top - _LANE * (number + 0.45)
+        ax.axhline(middle, color="#e4e7ec", linewidth=0.8, zorder=0)
+        # The edge keeps a segment visible that is narrower than a pixel.
+        ax.broken_barh(spans, (middle - 0.4 * _LANE, 0.8 * _LANE), color=colour, linewidth=0.3)
+        # Each lane bears its name, so no reader depends on the colours.
+        ax.text(-0.008, middle, name, ha="right", va="center", transform=ax.get_yaxis_transform())
+    ax.set_ylim(0, top)
+    ax.spines[["left", "right"]].set_bounds(0, _BANDS)
+    ax.spines["top"].set_position(("data", _BANDS))
     time_axis(ax, seconds)
     return ax
 
 
-def _draw_spectrogram(ax: "Axes", sound: Any, rate: int | None) -> float:
+def _draw_spectrogram(ax: "Axes", sound: Any, rate: int | None, share_of_height: float) -> float:
     with open_sound(sound, rate) as (blocks, rate):
         window = max(0.04, 512 / rate)  # long enough to put a bin into the lowest band
         mel = LogMel(mels=_BANDS, window=window, hop=window / 2)
         front_end = FrontEnd(rate, mel)
         columns = average_rows(map(np.exp, front_end.stream(rate).run(blocks)))
-    show_levels(ax, columns, front_end.step, -0.5, _BANDS - 0.5)
+    show_levels(ax, columns, front_end.step, 0, _BANDS, shrink=share_of_height, anchor=(0, 0), panchor=False)
 
     centres = spaced("mel", mel.low, rate / 2, _BANDS + 2)[1:-1]
     ticks = [hz for hz in (200, 500, *(n * 10**e for e in (3, 4, 5) for n in (1, 2, 5))) if hz < centres[-1]]
-    places = np.interp(ticks, centres, np.arange(_BANDS))
+    places = np.interp(ticks, centres, np.arange(_BANDS) + 0.5)
     apart = np.flatnonzero(np.diff(places, prepend=0) > _BANDS / 16)
     ax.set_yticks(places[apart], [f"{ticks[index] / 1000:g}" for index in apart])
-    ax.set_ylabel("Frequency (kHz, mel scale)")
+    ax.set_ylabel("Frequency (kHz, mel scale)", y=share_of_height / 2)
     return columns.rows * front_end.step
 
 
-def _draw_lanes(ax: "Axes", segments: Sequence[Segment]) -> None:
-    """Each lane bears its name, so no reader depends on the colours."""
+def _lanes(segments: Sequence[Segment]) -> list[tuple[str, str, list[tuple[float, float]]]]:
+    """The name, the colour and each segment's start and length. The label that lasts longest comes first."""
     colours = label_colours(segment.label for segment in segments)
     labels = list(seconds_by_label(segments))
-    if len(labels) > MOST_LANES:
-        named, rest = labels[: MOST_LANES - 1], [(f"{len(labels) - MOST_LANES + 1} more labels", GREY)]
-    else:
-        named, rest = labels, []
-    lanes = [(as_text(label), colours[label]) for label in named] + rest
-    numbers, spans = {label: number for number, label in enumerate(named)}, [list[Any]() for _ in lanes]
+    named = labels if len(labels) <= MOST_LANES else labels[: MOST_LANES - 1]
+    lanes = {label: (as_text(label), colours[label], list[tuple[float, float]]()) for label in named}
+    rest = (f"{len(labels) - len(named)} more labels", GREY, list[tuple[float, float]]())
     for segment in segments:
-        spans[numbers.get(segment.label, -1)].append((segment.start, segment.duration))
-
-    strip = ax.inset_axes((0, 1.02, 1, _LANE_HEIGHT * len(lanes)), sharex=ax)
-    for number, (_, colour) in enumerate(lanes):
-        strip.axhline(number, color="#e4e7ec", linewidth=0.8, zorder=0)
-        # The edge keeps a segment visible that is narrower than a pixel.
-        strip.broken_barh(spans[number], (number - 0.4, 0.8), color=colour, linewidth=0.3)
-    strip.set_yticks(range(len(lanes)), [name for name, _ in lanes])
-    strip.set_ylim(len(lanes) - 0.5, -0.5)
-    strip.tick_params(length=0, labelbottom=False)
-    strip.spines[:].set_visible(False)
+        lanes.get(segment.label, rest)[2].append((segment.start, segment.duration))
+    return [lane for lane in (*lanes.values(), rest) if lane[2]]
