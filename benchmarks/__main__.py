@@ -1,6 +1,7 @@
 """Run the benchmarks of each area in turn, and list every timed row by its ratio, the worst first."""
 
 import argparse
+import itertools
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ import sys
 
 from benchmarks import AVX2_SWITCH
 from benchmarks.harness import ROOT, Table
-from benchmarks.ranking import COLUMNS, Row, timed_rows, worst_first
+from benchmarks.ranking import COLUMNS, timed_rows, worst_first
 
 PAGES = ROOT / "docs" / "benchmarks"
 # An area is a module that takes the harness's options.
@@ -18,11 +19,17 @@ AREAS = sorted(
     if re.search(r"\boptions\(__doc__\)", path.read_text(encoding="utf-8"))
 )
 # The rows that `--avx2` runs, as each area's `--only`.
-HEADLINES = {}
+HEADLINES = {
+    "features": "^(MFCC|Log-mel), 1 minute at 16 kHz",
+    "mixtures": "(fit|score_samples), .*(64 diag|16 full), 200,000 x 39$",
+    "segment": "`earmark segment`, (an hour of .*(MP3|mono WAV)|a 10 s clip)",
+    "sequences": "^GaussianHMM, 8 states, 100 x 1,000: ",
+    "vq": "^KMeans fit, .*256 codewords, 200,000 x 39$",
+}
 
 
-def run_area(area: str, arguments: list[str], environment: dict[str, str]) -> tuple[list[Row], bool]:
-    """Its timed rows, and whether it ran to the end. Its output is shown as it comes."""
+def run_area(area: str, arguments: list[str], environment: dict[str, str]) -> tuple[str, bool]:
+    """Its output, which is also shown as it comes, and whether it ran to the end."""
     print(f"\n## {area}", flush=True)
     command, lines = [sys.executable, "-m", f"benchmarks.{area}", *arguments], []
     with subprocess.Popen(
@@ -31,12 +38,7 @@ def run_area(area: str, arguments: list[str], environment: dict[str, str]) -> tu
         for line in child.stdout or ():
             print(line, end="", flush=True)
             lines.append(line)
-    return list(timed_rows("".join(lines), area)), child.returncode == 0
-
-
-def recorded_rows() -> list[Row]:
-    pages = sorted(PAGES.glob("*.md"))
-    return [row for page in pages for row in timed_rows(page.read_text(encoding="utf-8"), page.stem)]
+    return "".join(lines), child.returncode == 0
 
 
 def avx2_environment() -> dict[str, str]:
@@ -77,20 +79,22 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(arguments: list[str]) -> None:
-    chosen, rows, failed = parse_arguments(arguments), [], []
+    chosen, outputs, failed = parse_arguments(arguments), {}, []
     environment = os.environ | {"PYTHONIOENCODING": "utf-8"} | (avx2_environment() if chosen.avx2 else {})
     for area in chosen.areas:
         options = ["--only", HEADLINES[area]] if chosen.avx2 else ["--record"] * chosen.record
-        found, is_whole = run_area(area, options, environment)
-        rows += found
-        if not is_whole or (chosen.avx2 and not found):
+        outputs[area], is_whole = run_area(area, options, environment)
+        if not is_whole:
             failed.append(area)
     if not chosen.avx2 and (chosen.record or chosen.collect):
-        rows = recorded_rows()
+        outputs = {page.stem: page.read_text(encoding="utf-8") for page in PAGES.glob("*.md")}
+    rows = {area: list(timed_rows(text, area)) for area, text in outputs.items()}
+    if chosen.avx2:  # a pattern of HEADLINES may no longer match
+        failed += [area for area in rows if not rows[area] and area not in failed]
 
     print("\n## Every timed row, the worst first")
     table = Table("avx2" if chosen.avx2 else "ranking", COLUMNS)
-    for cells in worst_first(rows):
+    for cells in worst_first(itertools.chain(*rows.values())):
         table.add(*cells)
     table.finish((chosen.record or chosen.collect) and not (chosen.avx2 and failed))
     if failed:
