@@ -34,8 +34,8 @@ class DictationStream:
         self.samples.add(samples)
         return self.samples.take_groups(STEP)[:, : self.states]
 
-    def flush(self):
-        return np.zeros((min(1, len(self.samples)), self.states), np.float32)
+    def flush(self, samples):
+        return np.concatenate([self.push(samples), np.zeros((min(1, len(self.samples)), self.states), "f")])
 
 
 def dictate(scores):

@@ -4,13 +4,16 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+NO_SAMPLES = np.empty(0, np.float32)
+
 
 class ScoreStream(Protocol):
-    """Gives float32 (steps, states). Row `i` of all that it gives is about the time from `i` to `i + 1` steps."""
+    """Gives float32 (steps, states). Row `i` of all that it gives is about the time from step `i` on."""
 
     def push(self, samples: np.ndarray) -> np.ndarray: ...
 
-    def flush(self) -> np.ndarray: ...
+    def flush(self, samples: np.ndarray = NO_SAMPLES) -> np.ndarray:
+        """Takes the last samples, if any: a short clip is then scored in one pass."""
 
 
 @runtime_checkable

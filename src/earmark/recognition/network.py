@@ -21,7 +21,7 @@ _TILE = 32  # rows whose inputs and outputs stay in the first cache
 class Convolution(Saveable):
     """One layer, from (rows, bands, inputs) to (rows / stride, bands / band_stride, outputs).
 
-    out[t, f] = bias + sum over i, j of in[t stride + i dilation - past, f band_stride + j - below] @ weights[i, j]
+    out[t, f] = bias + sum of in[t stride + i dilation - past, f band_stride + j - below] @ weights[i, j]
 
     Whatever lies outside the input is 0. A `rectified` layer then drops negative values, and a `residual` one
     adds its input.
@@ -51,7 +51,7 @@ class Convolution(Saveable):
         if self.residual and (inputs, self.stride, self.band_stride) != (outputs, 1, 1):
             raise DataError("a residual layer must keep the shape of its input")
 
-    @property
+    @cached_property
     def span(self) -> int:
         """The input rows that one output row reaches over."""
         return (len(self.weights) - 1) * self.dilation + 1
@@ -162,8 +162,8 @@ class NetworkStream:
         """The rows that `frames` complete; all that remain, if these are the `last` frames."""
         rows = frames[:, :, None]
         for index, layer in enumerate(self._layers):
-            future = np.zeros((last * (layer.span - 1 - layer.past), *rows.shape[1:]), np.float32)
-            inputs = np.concatenate([self._waiting[index], rows, future], dtype=np.float32)
+            future = [np.zeros((layer.span - 1 - layer.past, *rows.shape[1:]), np.float32)] if last else []
+            inputs = np.concatenate([self._waiting[index], rows, *future], dtype=np.float32)
             rows = layer.apply(inputs)
-            self._waiting[index] = inputs[len(rows) * layer.stride :].copy()
+            self._waiting[index] = inputs[len(rows) * layer.stride :]
         return rows[:, 0]

@@ -1,6 +1,7 @@
 """A detector that runs a network on log-mel frames, whatever their level."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import DataError
 from earmark.features import FrontEnd
 from earmark.io.model_file import Saveable
+from earmark.recognition.detector import NO_SAMPLES
 from earmark.recognition.network import Network
 
 
 class Leveller:
-    """Maps log powers to [0, 1]: 1 is the strongest cell of the last `memory` frames, and 0 is `depth` below."""
+    """Maps log powers to [0, 1]: 1 is the peak of the last `memory` frames, and 0 is `depth` below it."""
 
     def __init__(self, memory: int, depth: float) -> None:
         self._depth = np.float32(depth)
@@ -44,8 +46,8 @@ class NetworkDetector(Saveable):
     def __post_init__(self) -> None:
         if not isinstance(self.front_end, FrontEnd) or not isinstance(self.network, Network):
             raise DataError("a network detector needs a front end and a network")
-        if len(self.front_end.columns) != self.network.bands:
-            raise DataError("the network must take the columns of the front end")
+        if len(self.front_end.features) != 1 or len(self.front_end.columns) != self.network.bands:
+            raise DataError("the network must take the columns of the front end's one feature")
         if not 0 < len(self.labels) <= self.network.outputs or not all(
             isinstance(x, str) for x in self.labels
         ):
@@ -57,11 +59,11 @@ class NetworkDetector(Saveable):
     def rate(self) -> int:
         return self.front_end.rate
 
-    @property
+    @cached_property
     def step(self) -> float:
         return self.front_end.step * self.network.stride
 
-    @property
+    @cached_property
     def lookahead(self) -> float:
         return self.front_end.step * (self.network.lookahead + 2)  # a window reaches past its hop
 
@@ -71,11 +73,12 @@ class NetworkDetector(Saveable):
 
 class NetworkScores:
     def __init__(self, detector: NetworkDetector) -> None:
-        self._frames, self._network = detector.front_end.stream(), detector.network.stream()
+        self._frames, self._network = detector.front_end.separate_stream(), detector.network.stream()
         self._leveller, self._states = Leveller(detector.memory, detector.depth), len(detector.labels)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
-        return self._network.push(self._leveller.push(self._frames.push(samples)))[:, : self._states]
+        return self._network.push(self._leveller.push(self._frames.push(samples)[0]))[:, : self._states]
 
-    def flush(self) -> np.ndarray:
-        return self._network.push(self._leveller.push(self._frames.flush()), last=True)[:, : self._states]
+    def flush(self, samples: np.ndarray = NO_SAMPLES) -> np.ndarray:
+        frames = np.concatenate([rows for (rows,) in self._frames.blocks(samples, last=True)])
+        return self._network.push(self._leveller.push(frames), last=True)[:, : self._states]

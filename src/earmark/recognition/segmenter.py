@@ -1,5 +1,7 @@
 """Segmentation: Viterbi over a loop of a detector's states, with a cost for switching and a shortest stay."""
 
+import functools
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +13,12 @@ from earmark.core.errors import DataError, OptionError
 from earmark.core.segments import Segment, label_key
 from earmark.hmm import StreamingViterbi, class_loop
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import Backlog, Detector, log_probabilities
+from earmark.recognition.detector import NO_SAMPLES, Backlog, Detector, log_probabilities
 
 _LONGEST_CHAIN = 256  # states; a longer shortest stay is decoded on a coarser clock
 _LONGEST_DOUBT = 600.0  # seconds; bounds the memory when two paths tie
+
+_class_loop = functools.lru_cache(maxsize=8)(class_loop)  # a batch of short clips would rebuild it for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +92,7 @@ class SegmentStream:
         shortest = max(1, math.ceil(min(min_duration, 1e6) / detector.step - 1e-6))
         self._group = math.ceil(shortest / _LONGEST_CHAIN)
         self._tick = detector.step * self._group
-        self._loop = class_loop(len(labels), segmenter.switch_cost, math.ceil(shortest / self._group))
+        self._loop = _class_loop(len(labels), segmenter.switch_cost, math.ceil(shortest / self._group))
         # A boundary is known one tick after it, and the samples of that tick come before the lookahead.
         patience = math.floor((max_delay - detector.lookahead) / self._tick) - 1
         self._viterbi = StreamingViterbi(self._loop, max(1, patience))
@@ -113,11 +117,12 @@ class SegmentStream:
         self._samples += len(samples)
         return self._decode(self._detector_stream.push(samples))
 
-    def flush(self) -> list[Segment]:
-        """The remaining segments. The stream ends here."""
+    def flush(self, samples: np.ndarray = NO_SAMPLES) -> list[Segment]:
+        """The remaining segments. The stream ends here, after these last `samples`."""
+        self._samples += len(samples)
         if not self._samples:
             return []
-        segments = self._decode(self._detector_stream.flush())
+        segments = self._decode(self._detector_stream.flush(samples))
         if not self._scored:  # less than one tick of sound
             segments += self._advance(self._scores.take(len(self._scores))[None])
         segments += self._extend(self._viterbi.flush())
@@ -139,11 +144,13 @@ class SegmentStream:
         return self._extend(self._viterbi.push(scores.sum(axis=1)))
 
     def _extend(self, states: np.ndarray) -> list[Segment]:
+        if not len(states):
+            return []
         labels = self._label_of_state[self._loop.columns[states]]
         agreeing = self._probabilities.take(len(labels)) * (self._label_of_state == labels[:, None])
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        changes = (np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist()
         segments = []
-        for start, end in zip(starts.tolist(), [*starts[1:].tolist(), len(labels)], strict=False):
+        for start, end in itertools.pairwise([0, *changes, len(labels)]):
             if self._label is not None and self._label != labels[start]:
                 segments.append(self._close(round(self._decided * self._tick, 6)))
             self._label = labels[start]

@@ -11,6 +11,7 @@ from earmark.core.samples import Downmixer, Resampler, as_mono, check_rate
 from earmark.core.segments import Segment
 from earmark.io.model_file import load_model
 from earmark.recognition.builtin import builtin_model
+from earmark.recognition.detector import NO_SAMPLES
 from earmark.recognition.segmenter import Segmenter, SegmentStream
 
 if TYPE_CHECKING:
@@ -89,12 +90,17 @@ def _resampled(samples: np.ndarray, resampler: Resampler) -> Iterator[np.ndarray
 def _run(
     stream: SegmentStream, blocks: Iterable[np.ndarray], duration: float | None, progress: Progress | None
 ) -> list[Segment]:
-    segments = []
-    for block in blocks:
-        segments += stream.push(block)
+    segments, last = [], NO_SAMPLES
+    for block in filter(len, blocks):
+        if len(last):
+            segments += stream.push(last)
+        last = block
         if progress:
             progress(stream.seconds, duration)
-    return segments + stream.flush()
+    segments += stream.flush(last)
+    if progress:
+        progress(stream.seconds, duration)
+    return segments
 
 
 class LiveSegmenter:
@@ -138,7 +144,7 @@ class LiveSegmenter:
     def flush(self) -> list[Segment]:
         """End the recording, and return its remaining segments. The next `push` starts another at time 0."""
         segments = self._feed(self._downmixer.flush())
-        segments += self._stream.push(self._resampler.flush()) + self._stream.flush()
+        segments += self._stream.flush(self._resampler.flush())
         self._begin()
         return segments
 

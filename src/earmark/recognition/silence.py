@@ -8,7 +8,7 @@ from earmark.core.checks import check_number
 from earmark.core.errors import DataError
 from earmark.core.segments import SILENCE
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import Backlog, Detector, log_probabilities
+from earmark.recognition.detector import NO_SAMPLES, Backlog, Detector, log_probabilities
 
 # The memory of a loud sound fades: slowly for the background, and quickly for the other labels.
 _FADES = np.array([0.05, 3.0])  # dB a second
@@ -22,8 +22,8 @@ _LEAST_SILENCE = 1e-12
 class SilenceGate(Saveable):
     """A step is silent if it lies below `floor` dB of full scale.
 
-    So is a step that lies `depth` dB below the sound just before it, and a step of the `background` label that
-    lies as far below any sound of the last minutes. So the tone of a room is silence, however loud the
+    So is a step that lies `depth` dB below the sound just before it, and a step of the `background` label
+    that lies as far below any sound of the last minutes. So the tone of a room is silence, however loud the
     recording is, and a quiet talker is still speech.
     """
 
@@ -67,14 +67,18 @@ class GatedStream:
         self._loudest = np.full(len(_FADES), -np.inf)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
-        self._samples.add(samples)
-        self._levels.add(_decibels(self._samples.take_groups(self._step_samples)))
+        self._measure(samples)
         return self._gated(self._inner.push(samples))
 
-    def flush(self) -> np.ndarray:
+    def flush(self, samples: np.ndarray = NO_SAMPLES) -> np.ndarray:
+        self._measure(samples)
         if len(self._samples):
             self._levels.add(_decibels(self._samples.take(len(self._samples))[None]))
-        return self._gated(self._inner.flush())
+        return self._gated(self._inner.flush(samples))
+
+    def _measure(self, samples: np.ndarray) -> None:
+        self._samples.add(samples)
+        self._levels.add(_decibels(self._samples.take_groups(self._step_samples)))
 
     def _gated(self, scores: np.ndarray) -> np.ndarray:
         self._scores.add(scores)
@@ -97,5 +101,6 @@ class GatedStream:
 def _decibels(steps: np.ndarray) -> np.ndarray:
     """The level of each row of samples. A constant offset makes no sound."""
     centred = steps - steps[:, :1]
-    power = np.einsum("ij,ij->i", centred, centred) / steps.shape[1] - np.square(centred.mean(axis=1))
-    return 10 * np.log10(np.clip(power, 1e-20, 1e30))
+    offsets = np.einsum("ij->i", centred) / steps.shape[1]
+    power = np.einsum("ij,ij->i", centred, centred) / steps.shape[1] - np.square(offsets)
+    return 10 * np.log10(np.maximum(power, 1e-20))

@@ -9,7 +9,7 @@ from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
 from earmark.features import FrontEnd, LogMel, Texture
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import log_probabilities
+from earmark.recognition.detector import NO_SAMPLES, log_probabilities
 from earmark.recognition.shared_gaussians import SharedGaussians
 from earmark.recognition.views import cosine_transform
 
@@ -185,5 +185,5 @@ class DetectorStream:
     def push(self, samples: np.ndarray) -> np.ndarray:
         return self._detector.scores(self._rows.push(samples))
 
-    def flush(self) -> np.ndarray:
-        return self._detector.scores(self._rows.flush())
+    def flush(self, samples: np.ndarray = NO_SAMPLES) -> np.ndarray:
+        return self._detector.scores(np.concatenate([self._rows.push(samples), self._rows.flush()]))
