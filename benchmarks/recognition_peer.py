@@ -17,13 +17,16 @@ from sklearn.mixture import GaussianMixture
 
 
 def frames(path: str) -> np.ndarray:
-    samples, rate = librosa.load(path, sr=None)
+    return cepstra(*librosa.load(path, sr=None))
+
+
+def cepstra(samples: np.ndarray, rate: int) -> np.ndarray:
     window = round(0.025 * rate)
     size = 1 << (window - 1).bit_length()
-    cepstra = librosa.feature.mfcc(
+    plain = librosa.feature.mfcc(
         y=samples, sr=rate, n_mfcc=13, n_mels=40, n_fft=size, win_length=window, hop_length=rate // 100
     )
-    return np.vstack([cepstra, *(librosa.feature.delta(cepstra, order=n, mode="nearest") for n in (1, 2))]).T
+    return np.vstack([plain, *(librosa.feature.delta(plain, order=n, mode="nearest") for n in (1, 2))]).T
 
 
 def fit(clips: list[np.ndarray], labels: list[str]) -> dict[str, GaussianMixture]:

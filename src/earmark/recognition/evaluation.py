@@ -11,7 +11,7 @@ import numpy as np
 from earmark.core.checks import check_choice
 from earmark.core.errors import AudioError, DataError, EarmarkWarning, OptionError
 from earmark.core.runner import ordered_map
-from earmark.core.segments import SPEECH, SPEECH_OVER_MUSIC, Segment, label_key
+from earmark.core.segments import SILENCE, SPEECH, SPEECH_OVER_MUSIC, Segment, label_key, merge_labels
 from earmark.io.datasets import BACKGROUND, Dataset, Example
 from earmark.io.datasets.loading import Paths
 from earmark.recognition.classifier import Classifier
@@ -230,6 +230,9 @@ def _segment_recordings(
             warnings.warn(found, EarmarkWarning, stacklevel=2)
             continue
         end = found[-1].end
+        keys = {label_key(each.label) for each in own if each.end}
+        if has_background and BACKGROUND in keys and SILENCE not in keys:
+            found = merge_labels(found, {SILENCE: BACKGROUND})
         reference = [Segment(each.start or 0.0, min(each.end or end, end), each.label) for each in own]
         reference = [each for each in reference if has_background or label_key(each.label) != BACKGROUND]
         if reference := [each for each in reference if each.duration > 0.01]:

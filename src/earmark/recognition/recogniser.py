@@ -79,7 +79,8 @@ class Recogniser(Estimator, Saveable):
     def _standardised(self, patterns: Patterns) -> Patterns:
         if patterns.frames.shape[1] != len(self.mean_):
             raise DataError(f"expected frames of {len(self.mean_)} columns, not {patterns.frames.shape[1]}")
-        return Patterns((patterns.frames - self.mean_) / self.scale_, patterns.edges)
+        # A column that hardly varied in training must not outvote all the others.
+        return Patterns(((patterns.frames - self.mean_) / self.scale_).clip(-10, 10), patterns.edges)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """(sequences, classes): how well each class fits, as a log-likelihood a frame or the like."""

@@ -11,7 +11,7 @@ from earmark.recognition.dtw import dtw_distances
 from earmark.recognition.patterns import Patterns, evenly
 from earmark.recognition.recogniser import Recogniser
 
-_MOST_FRAMES = 20_000  # that train one model; more add time and no accuracy
+_MOST_FRAMES = 12_000  # that train one model; more add time and no accuracy
 _FRAMES_AT_ONCE = 2**22  # times the models: bounds the table of scores
 
 
@@ -23,7 +23,7 @@ def _codebook(frames: np.ndarray, size: int, seed: Any) -> Any:
     """K-means, with no more codewords than there are distinct frames."""
     rows = _sample(frames)
     size = min(size, len(np.unique(rows.sum(axis=1))))
-    return vq.KMeans(size, max_iter=20, random_state=seed, n_jobs=1).fit(rows).codebook_
+    return vq.KMeans(size, max_iter=8, random_state=seed, n_jobs=1).fit(rows).codebook_
 
 
 def _size(name: str, given: int | None, usual: float, low: int, high: int) -> int:
@@ -59,7 +59,13 @@ class GMMRecogniser(Recogniser):
     def _prepare(self, patterns: Patterns, classes: int) -> None:
         rows = _sample(patterns.frames)
         size = min(self._components(len(patterns.frames)), len(np.unique(rows.sum(axis=1))))
-        options = {"max_iter": 8, "tol": 0, "variance_floor": 0.05, "random_state": self.random_state}
+        options = {
+            "max_iter": 10,
+            "tol": 0,
+            "init_params": "k-means++",
+            "variance_floor": 0.05,
+            "random_state": self.random_state,
+        }
         self.common_ = (
             gmm.GaussianMixture(size, covariance_type="diag", n_jobs=1, **options).fit(rows).mixture_
         )
@@ -231,7 +237,7 @@ class DTWRecogniser(Recogniser):
         owners, columns = self.owners_[self.sources_], []
         for index in range(len(self.classes_)):
             own = np.sort(distances[:, owners == index], axis=1)
-            count = _size("n_neighbours", self.n_neighbours, math.sqrt(own.shape[1]), 1, 8)
+            count = _size("n_neighbours", self.n_neighbours, math.sqrt(own.shape[1]), 1, 12)
             columns.append(own[:, :count].mean(axis=1))
         return -np.log(np.column_stack(columns) + 1e-3)
 

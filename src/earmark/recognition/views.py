@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from earmark.recognition.sounds import active_part
 
 _NATS_PER_DECIBEL = float(np.log(10) / 10)
 _RANGE = 80 * _NATS_PER_DECIBEL  # what lies further below the loudest frame is coding noise
-_DEPTH = 50.0  # dB: the ends of a clip that are this faint are no part of its sound
+_DEPTH = 60.0  # dB: the ends of a clip that are this faint are no part of its sound
+_LEVEL_SHARES, _ONSET_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), np.array([0.1, 0.5, 0.9, 1])
 _MARGIN = 2  # frames that are kept beyond each end of the sound
 
 
@@ -96,7 +98,7 @@ class CepstralView(FeatureView):
 
 @dataclass(frozen=True)
 class SummaryView(View):
-    """One row a clip: its texture, and statistics of cepstra over all frames and over the loudest quarter."""
+    """One row a clip: texture, dynamics, and statistics of cepstra over all frames and the loudest quarter."""
 
     bands: Feature
     texture: Feature
@@ -115,8 +117,7 @@ class SummaryView(View):
         bands, levels = _relative_bands(all_bands, 50)
         cepstra = bands @ cosine_transform(bands.shape[1], self.count)
         tracks = np.concatenate([cepstra, deltas(cepstra, order=1)], axis=1).astype(float)
-        loud_level = np.partition(levels, quarter := 3 * len(levels) // 4)[quarter]
-        chosen = np.array([levels > -50 * _NATS_PER_DECIBEL, levels >= loud_level], float)
+        chosen = np.array([levels > -50 * _NATS_PER_DECIBEL, levels >= _quantiles(levels, 0.75)], float)
         chosen /= chosen.sum(axis=1, keepdims=True)
         means = chosen @ tracks
         spreads = np.log(np.sqrt(np.abs(chosen @ np.square(tracks) - np.square(means))) + 0.02)
@@ -125,14 +126,24 @@ class SummaryView(View):
         starts = np.arange(len(texture)) * len(all_bands) // len(texture)
         power = np.add.reduceat(np.exp(all_bands - all_bands.max()), starts).sum(axis=1)
         weights = np.sqrt(np.convolve(power, np.ones(7))[3:-3])
-        parts = [means[:, : cepstra.shape[1]].ravel(), spreads.ravel(), weights @ texture / weights.sum()]
+        onsets = np.maximum(bands[2:] - bands[:-2], 0).mean(axis=1) if len(bands) > 2 else np.zeros(1)
+        dynamics = [
+            np.maximum(_quantiles(levels, _LEVEL_SHARES), -14),
+            np.log(_quantiles(onsets, _ONSET_SHARES) + 0.01),
+        ]
+        parts = [
+            means[:, : cepstra.shape[1]].ravel(),
+            spreads.ravel(),
+            weights @ texture / weights.sum(),
+            *dynamics,
+        ]
         return np.concatenate(parts, dtype=np.float32)[None]
 
 
 def default_views(rate: int) -> dict[str, View]:
     """`summary` and `timbre` span the whole band. `shape` keeps only the broad outline that voices share."""
     wide = wide_bands(rate)
-    voice = LogMel(mels=26, low=60.0, high=min(wide.high or 0, 5000.0), taper="hamming", preemphasis=0.97)
+    voice = LogMel(mels=26, low=60.0, high=min(wide.high or 0, 5000.0))
     return {
         "summary": SummaryView(wide, Texture()),
         "timbre": CepstralView(wide, trim=35.0, most=200),
@@ -179,6 +190,11 @@ def _relative_bands(bands: np.ndarray, trim: float) -> tuple[np.ndarray, np.ndar
     levels = np.log(power)
     kept, loudest = _loud_part(levels, trim), levels.max()
     return np.maximum(bands[kept] - (top + loudest), -_RANGE), levels[kept] - loudest
+
+
+def _quantiles(values: np.ndarray, shares: Any) -> np.ndarray:
+    """By the nearest rank: NumPy's own function takes ten times as long on a clip."""
+    return np.sort(values)[np.intp(shares * (len(values) - 1) + 0.5)]
 
 
 def _thinned(frames: np.ndarray, most: int) -> np.ndarray:
