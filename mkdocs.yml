@@ -12,9 +12,9 @@ nav:
   - index.md
   - benchmarks.md
   - architecture.md
-  - Guides: [guides/*.md]
-  - Toolkit: [tour.md, toolkit/*.md]
-  - Moving from: [moving/*.md]
+  - Guides: [guides/archive.md, guides/clean-speech.md, guides/train*.md, guides/correct.md, guides/live.md, guides/*.md]
+  - Toolkit: [tour.md, toolkit/features.md, toolkit/vq.md, toolkit/mixtures.md, toolkit/sequences.md, toolkit/*.md]
+  - Other libraries: [moving/*.md]
   - Reference: [reference/commands.md, reference/api.md, reference/*.md, model-card.md]
 
 validation:
@@ -41,7 +41,6 @@ plugins:
         python:
           paths: [src]
           options:
-            filters: ["!^_"]
             heading_level: 3
             inherited_members: true
             members_order: source

@@ -9,6 +9,7 @@ COLUMNS = ["Ratio", "Target", "Area", "Work", "Earmark", "Beside"]
 _TABLE = re.compile(r"(?:^\|.*\|$\n?)+", re.MULTILINE)
 _RATIO_HEADER = re.compile(r"\bratio\b|times (as )?fast", re.IGNORECASE)
 _NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?"
+_POINTER = "The timed rows are in [the sorted table](#every-timed-row).\n\n"
 _SECONDS = {"s": 1, "ms": 1e-3, "µs": 1e-6}
 _SELF_EXPLAINING = re.compile(r"peer|baseline|its time", re.IGNORECASE)
 
@@ -31,7 +32,8 @@ def without_timed_rows(text: str) -> str:
     def keep_the_rest(table: re.Match[str]) -> str:
         header, *lines = table[0].splitlines()
         rest = [line for line in lines if _read_row(header, line, "") is None]
-        return "\n".join([header, *rest, ""]) if len(rest) > 1 else ""
+        pointer = _POINTER if len(rest) < len(lines) else ""
+        return pointer + ("\n".join([header, *rest, ""]) if len(rest) > 1 else "")
 
     return _TABLE.sub(keep_the_rest, text)
 

@@ -4,8 +4,10 @@ import contextlib
 import io
 import re
 import sys
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import FunctionType
 
 from earmark.cli.main import COMMANDS, run
 
@@ -51,10 +53,21 @@ def api_of(package_name):
     for name in sorted(package.__all__, key=str.lower):
         value = getattr(package, name)
         if callable(value):
-            entries.append(f"::: {value.__module__}.{value.__name__}")
+            options = f"    options:\n      members: {methods_of(value)}"
+            entries.append(f"::: {value.__module__}.{value.__name__}\n{options}")
         elif isinstance(value, str | int | float):
             entries.append(f"### `{name}`\n\n`{value!r}`")
     return "\n\n".join(entries)
+
+
+def methods_of(value):
+    """A class's public methods and properties. Its fields are in its signature already."""
+    owners = [owner for owner in getattr(value, "__mro__", ()) if owner.__module__.startswith("earmark.")]
+    kinds = (FunctionType, classmethod, staticmethod, property, cached_property)
+    members = (item for owner in owners for item in vars(owner).items())
+    return list(
+        dict.fromkeys(name for name, member in members if name[0] != "_" and isinstance(member, kinds))
+    )
 
 
 def commands():
