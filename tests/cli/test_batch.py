@@ -72,6 +72,19 @@ def test_an_edited_result_is_kept_unless_forced(capfd):
     assert results("out") == MIRROR
 
 
+@pytest.mark.parametrize(
+    ("content", "seconds_later", "redone"), [("", 0, ["b"]), ("\0\0", 0, ["b"]), ("", 9, [])]
+)
+def test_a_result_that_a_power_cut_emptied_is_redone_but_not_one_that_the_user_did(
+    content, seconds_later, redone
+):
+    batch(["in"], "out/")
+    written = os.stat("out/b.txt").st_mtime_ns
+    make({"out/b.txt": content})
+    os.utime("out/b.txt", ns=(written, written + seconds_later * 10**9))
+    assert batch(["in"], "out/") == (0, redone)
+
+
 def test_an_edited_table_is_kept_unless_forced():
     batch(["in"], "all.txt")
     make({"all.txt": "mine"})

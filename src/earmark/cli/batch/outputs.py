@@ -6,11 +6,12 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import earmark
 from earmark.cli.batch.ledger import Entry, Ledger
-from earmark.cli.batch.task import STORAGE_ERRORS, Outcome, Recording, Task, file_digest
+from earmark.cli.batch.task import SMALL, STORAGE_ERRORS, Outcome, Recording, Task, file_digest
 from earmark.cli.terminal import describe
 from earmark.core.errors import EarmarkError
 
@@ -104,7 +105,7 @@ class Folder(Output):
                 failure=f"{target}: is the result of {entry.source}; --force overwrites it"
             ), present
         current = entry.key == self._key(recording)
-        if present not in (entry.digest, entry.earlier_digest):
+        if present not in (entry.digest, entry.earlier_digest) and not _lost_in_power_cut(target, entry):
             warning = "" if current else f"{target}: was edited, so it is kept; --force overwrites it"
             return Verdict(entry.seconds, edited=True, warning=warning), present
         return Verdict(entry.seconds) if current and present == entry.digest else None, present
@@ -181,8 +182,15 @@ def _stamp(path: str) -> str:
 
 def _digest(path: str, entry: Entry | None) -> str:
     """Small results, which people edit, are always read: some disks keep time only to two seconds."""
-    large = entry is not None and os.path.getsize(path) > 1 << 20
+    large = entry is not None and os.path.getsize(path) > SMALL
     return entry.digest if entry and large and entry.stamp == _stamp(path) else file_digest(path)
+
+
+def _lost_in_power_cut(path: str, entry: Entry) -> bool:
+    """A file whose data never reached the disk is empty or all zeros, yet bears the time of its writing."""
+    status = os.stat(path)
+    untouched = entry.stamp.endswith(f" {status.st_mtime_ns}") and status.st_size <= SMALL
+    return untouched and not any(Path(path).read_bytes())
 
 
 def _same_file(first: str, second: str) -> bool:

@@ -23,6 +23,10 @@ Join = Callable[[Iterable[bytes], BinaryIO], None]
 # Errors that the next recording would meet too.
 STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
+# Waiting for the disk would cost more than a short clip's work, so results up to this size are checked on the
+# next run instead.
+SMALL = 1 << 20  # bytes
+
 # While a lone recording is done: `report(seconds done, seconds in all or None)`.
 current_progress: ContextVar[Callable[..., None] | None] = ContextVar("current_progress", default=None)
 
@@ -64,7 +68,14 @@ class Outcome:
 
 def file_digest(path: str | os.PathLike[str]) -> str:
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return _digest(file)
+
+
+def _digest(file: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    while block := file.read(1 << 16):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 def cached_model(path: str | os.PathLike[str]) -> Any:
@@ -90,9 +101,10 @@ def perform(work: Work, drafts: str | None, recording: Recording) -> Outcome:
     try:
         with open(draft, "x+b") as file:
             seconds = work(recording.path, recording.name, file)
-            file.flush()
-            os.fsync(file.fileno())
-        return Outcome(seconds, draft=draft, digest=file_digest(draft))
+            if file.seek(0, os.SEEK_END) > SMALL:
+                os.fsync(file.fileno())
+            file.seek(0)
+            return Outcome(seconds, draft=draft, digest=_digest(file))
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(draft)
