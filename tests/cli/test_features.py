@@ -106,6 +106,23 @@ def test_a_folder_is_mirrored_by_workers_past_a_bad_file(capfd):
     assert np.load("out/a.npy").shape == (125, 13)
 
 
+def test_a_cluster_gives_the_same_archive():
+    distributed = pytest.importorskip("distributed")
+    expected = {"a": f.mfcc(record("in/a.wav"), 16000), "b": f.mfcc(record("in/b.wav", 900), 16000)}
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **settings) as cluster:
+        assert features("in", "-o", "all.ark", "--scheduler", cluster.scheduler_address) == 0
+    np.testing.assert_equal(dict(kaldiio.load_ark("all.ark")), expected)
+
+
+def test_a_plot_alone_prints_nothing(capsys):
+    pytest.importorskip("matplotlib")
+    record("a.wav")
+    assert features("a.wav", "-k", "log_mel", "--plot", "a.png") == 0
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert not capsys.readouterr().out
+
+
 def test_one_csv_needs_one_set_of_columns(capsys):
     record("in/a.wav", 800), record("in/b.wav", 800, 8000)
     assert features("in", "-k", "stft", "-o", "all.csv", "-j", "1") == 2

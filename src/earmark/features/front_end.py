@@ -78,6 +78,6 @@ def extract(kind: Any, options: dict[str, Any], samples: Any, rate: int) -> np.n
 
 
 @lru_cache(128, typed=True)
-def _remembered_graph(kind: type[Feature], rate: int, **options: Any) -> Graph:
+def _remembered_graph(kind: type[Feature], rate: int, /, **options: Any) -> Graph:
     """On a short clip, checking the options would take longer than the work."""
     return build_graph((with_options(kind, options),), check_rate(rate))
