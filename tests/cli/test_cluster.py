@@ -16,6 +16,7 @@ from earmark.io.cluster import connect
 from earmark.vq import KMeans
 from tests.cli.toy import batch, make, results
 from tests.media import RATE, encode
+from tests.recognition.sounds import write_folders
 
 DEMO = Path(__file__).parents[2] / "examples" / "demo.ogg"
 
@@ -114,3 +115,12 @@ def test_estimators_give_the_same_model_on_a_cluster(address):
 
     with connect(address, paths) as cluster:
         np.testing.assert_array_equal(fit(cluster), fit(1))
+
+
+def test_train_and_classify_give_the_same_on_a_cluster(address):
+    write_folders(Path("clips"), ["rise", "hoot"], 4, 0)
+    for name, where in (("local", ["-j", "1"]), ("remote", ["--scheduler", address])):
+        assert run(["train", "clips", "--method", "dtw", "-o", f"{name}.earmark", *where]) == 0
+        assert run(["classify", "clips", "-m", f"{name}.earmark", "-o", f"{name}.csv", *where]) == 0
+    assert Path("remote.earmark").read_bytes() == Path("local.earmark").read_bytes()
+    assert Path("remote.csv").read_text() == Path("local.csv").read_text()

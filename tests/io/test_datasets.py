@@ -68,6 +68,7 @@ def test_a_manifest_reads_alike_however_it_was_saved(text):
         ("file,label\na.wav,dog\na.wav,\n", "line 3: the label is empty"),
         ("file,label,start,end\na.wav,dog,2,1\n", "line 2: the end, 1 s, is not after"),
         ("file,label,fold\na.wav,dog,1\na.wav,cat,\n", "line 3: the fold is empty"),
+        ("file,label,start,end\na.wav,dog,,1\n", "line 2: there is an end, but the start is empty"),
         ("file,kind\na.wav,dog\n", "no column 'label'"),
         ("file,label\nelsewhere.wav,dog\n", "line 2: there is no 'elsewhere.wav'"),
     ],
@@ -84,6 +85,12 @@ def test_unlabelled_time_is_background_and_overlaps_are_kept():
     gaps = [("a.wav", "background", 0, 1), ("a.wav", "background", 3, 5), ("a.wav", "background", 6, None)]
     assert set(spans(load_dataset("a.wav"))) == {*labelled, *gaps}
     assert spans(load_dataset("a.wav", background=None)) == labelled
+
+
+def test_a_slip_between_long_labels_is_no_background_but_a_gap_between_syllables_is():
+    make("a.wav", **{"a.txt": "0.1\t20\tspeech\n20.2\t40\tmusic\n40\t40.05\ta\n40.06\t40.1\tb\n"})
+    gaps = [span[2:] for span in spans(load_dataset("a.wav")) if span[1] == "background"]
+    assert gaps == [(40.05, 40.06), (40.1, None)]
 
 
 def test_label_files_are_found_beside_recordings_at_any_depth():

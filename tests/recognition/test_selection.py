@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from earmark.io.datasets import Example
-from earmark.recognition import Classifier, GaussianRecogniser
+from earmark.recognition import Classifier
 from earmark.recognition.corpus import piece_quotas
 from earmark.recognition.fusion import FitTest, fit_sparse_weights, fit_weights
 from earmark.recognition.holdback import accuracy_interval, deal_splits, independent_units
@@ -72,11 +72,10 @@ def test_the_budget_counts_work_and_the_first_candidate_always_runs():
     assert [trial.accuracy for trial in model.trials_] == [1] + [None] * (len(model.trials_) - 1)
 
 
-def test_groups_that_are_the_classes_give_way_to_recordings():
-    clips, labels = calls(["trill", "hoot"], 5, 0)
-    model = Classifier("gaussian", rate=RATE).fit(clips, labels, groups=labels)
-    assert isinstance(model.members_[0].recogniser, GaussianRecogniser)
-    assert model.estimate_.count == 10
+def test_clips_of_one_group_give_a_model_but_no_estimate():
+    model = Classifier(rate=RATE).fit(*calls(["trill", "hoot"], 5, 0), groups=["one recording"] * 10)
+    assert model.estimate_ is None
+    assert model.score(*calls(["trill", "hoot"], 5, 1)) == 1
 
 
 def test_large_data_is_sampled_evenly():

@@ -66,7 +66,7 @@ def test_long_classes_come_out_as_whole_segments(tmp_path):
         return np.concatenate([kinds[name]() for name in order])
 
     write_wav(tmp_path / "a.wav", programme(["hiss", "birds", "hiss"], 0))
-    (tmp_path / "a.txt").write_text("0\t8\thiss\n8\t16\tbirds\n16\t24\thiss\n")
+    (tmp_path / "a.txt").write_text("0\t8\thiss\n8\t16\tbirds\n16\t23.9\thiss\n")
     model = earmark.train(tmp_path)
     assert model.classes_.tolist() == ["birds", "hiss"]
     segments = earmark.segment(programme(["birds", "hiss", "hiss", "birds"], 1), RATE, model=model)

@@ -63,7 +63,7 @@ def evaluate(
     from earmark.io.datasets.loading import holds_recordings
 
     if plot is not None:
-        check_plot(plot, [*data, model, labels])
+        check_plot(plot, [*data, model, *(labels or [])])
     scoring = {"merge": parse_merges(merge or []), "tolerance": tolerance, "strict": strict}
     options = shared.given(
         method=method,

@@ -65,7 +65,7 @@ def show_classifier(model: Classifier, path: str) -> None:
     elif was_measured:
         accuracy = "unknown since examples were added; measure it with earmark evaluate"
     else:
-        accuracy = "unknown, since too few recordings share a class to hold some back"
+        accuracy = "unknown, since too few recordings or groups share a class to hold some back"
     show_facts(
         path,
         {

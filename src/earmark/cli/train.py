@@ -77,7 +77,7 @@ def train(
         train_dna_model(data, labels, target, unused | {"--no-background": not background, "--plot": plot})
         return
     if plot is not None:
-        check_plot(plot, [*data, target, add_to, labels])
+        check_plot(plot, [*data, target, add_to, *(labels or [])])
     dataset = load_dataset(data, labels, background=BACKGROUND if background else None, tier=tier)
     check_output(target, dataset.files)
     if dataset.strays:
@@ -99,7 +99,9 @@ def train(
 
             dataset = dataset.with_absolute_paths()
             present = [file for file in dataset.files if os.path.exists(file)]
-            options["n_jobs"] = stack.enter_context(connect(scheduler, paths=present[:1]))
+            options["n_jobs"] = stack.enter_context(
+                connect(scheduler, paths=present[:: len(present) // 100 + 1])
+            )
         report = stack.enter_context(terminal.progress_bar("Reading"))
         model = training.train(dataset, add_to=add_to, progress=report, **options)
     model.save(target)

@@ -23,7 +23,7 @@ from earmark.recognition.candidates import by_promise, candidates
 from earmark.recognition.corpus import Corpus, Progress, choose_rate, extract_corpus
 from earmark.recognition.detector_training import train_segmenter
 from earmark.recognition.fusion import FitTest, Member
-from earmark.recognition.holdback import can_be_scored, deal_splits, independent_units
+from earmark.recognition.holdback import independent_units
 from earmark.recognition.patterns import Patterns
 from earmark.recognition.segmenter import Segmenter
 from earmark.recognition.selection import Estimate, Trial, fitted, select
@@ -108,12 +108,7 @@ class Classifier(Estimator, Saveable):
         _require_two_classes(corpus.labels)
         classes, counts = np.unique(corpus.labels, return_counts=True)
         class_priors(self.priors, counts)
-        sounds = [clip.sound for clip in corpus.clips]
-        units = independent_units(sounds, groups)
-        if not can_be_scored(deal_splits(units, corpus.labels, 0), corpus.labels).any():
-            units = independent_units(
-                sounds
-            )  # groups that are the classes, as speakers may be, hold nothing back
+        units = independent_units([clip.sound for clip in corpus.clips], groups)
         members = candidates(self.method, self.features, self.size, corpus.rate)
         if isinstance(self.method, str):
             seconds = float(np.median([clip.active for clip in corpus.clips]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from earmark.core.errors import AudioError, DataError, EarmarkWarning
 from earmark.core.runner import Jobs, ordered_map
-from earmark.io.datasets.examples import Example
+from earmark.io.datasets.examples import SLIVER, Example
 from earmark.recognition.patterns import run_means
 from earmark.recognition.sounds import (
     EvenSample,
@@ -19,13 +19,14 @@ from earmark.recognition.sounds import (
     active_part,
     by_recording,
     cut_pieces,
+    no_sound,
     skip_message,
 )
 from earmark.recognition.views import View, describe
 
 MOST_PIECES = 20_000  # about 1 GB of features at worst; more data is sampled evenly
 _SOUNDS_PER_TASK = 32
-_USUAL_RATE_LIMIT, _ULTRASONIC_RATE = 32_000, 96_000
+_LOWEST_RATE, _USUAL_RATE_LIMIT, _ULTRASONIC_RATE = 8_000, 32_000, 96_000
 
 # Called with the work done, its total, and the name of the stage.
 Progress: TypeAlias = Callable[[float, float, str], None]
@@ -87,7 +88,7 @@ def choose_rate(sounds: Sequence[Sound]) -> int:
         except (AudioError, OSError):
             continue  # it is named when its features are wanted
     rate = sorted(rates)[(len(rates) - 1) // 2] if rates else _USUAL_RATE_LIMIT
-    return rate if rate > _ULTRASONIC_RATE else min(rate, _USUAL_RATE_LIMIT)
+    return rate if rate > _ULTRASONIC_RATE else min(max(rate, _LOWEST_RATE), _USUAL_RATE_LIMIT)
 
 
 def extract_corpus(
@@ -104,7 +105,9 @@ def extract_corpus(
     if len(wanted) < len(sounds):
         message = f"using {len(wanted):,} of {len(sounds):,} examples, spread evenly over each class"
         warnings.warn(message, EarmarkWarning, stacklevel=2)
-    recordings = [wanted[part].tolist() for part in by_recording([sounds[index] for index in wanted])]
+    recordings = [
+        wanted[part].tolist() for part in by_recording([sounds[index] for index in wanted.tolist()])
+    ]
     # Batches spare a cluster many tiny tasks; a few long recordings each get a task of their own.
     size = max(1, min(_SOUNDS_PER_TASK, len(recordings) // 32))
     tasks = [
@@ -152,13 +155,16 @@ def _extract(
         except (AudioError, OSError) as error:
             problems.append(skip_message(error))
             continue
+        empty = []
         for index, sound, sample, length in zip(recording, sounds, samples, lengths / rate, strict=True):
+            # A stretch with no end is what follows the last label, and may well be nothing.
+            if isinstance(sound, Example) and sound.start and sound.end is None and length[0] < SLIVER:
+                continue
             if sample.items:
                 clips[index] = Clip(sound, sample.items, *length.tolist())
-        # A stretch with no end is what follows the last label, and may well be empty.
-        empty = [sound for index, sound in zip(recording, sounds, strict=True) if index not in clips]
-        empty = [each for each in empty if isinstance(each, Example) and (each.end or not each.start)]
+            else:
+                empty.append(sound)
         if empty:
-            others = f" and {len(empty) - 1} more" if len(empty) > 1 else ""
-            problems.append(f"skipped {empty[0].name}{others}: the recording has no sound there")
+            others = f" (and so do {len(empty) - 1} more of its labels)" if len(empty) > 1 else ""
+            problems.append(skip_message(no_sound(empty[0])) + others)
     return clips, problems

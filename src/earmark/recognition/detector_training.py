@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from earmark.recognition.window_detector import LONGEST_WINDOW, WindowDetector, 
 _ROWS_IN_ALL, _ROWS_PER_CLASS = 60_000, 6_000
 _ROWS_PER_GAUSSIAN, _GAUSSIANS_PER_CLASS, _BACKGROUND_GAUSSIANS = 10, 8, 24
 _SHRINKAGE = 0.3
-_PIECES_PER_CLASS, _PIECES_IN_ALL, _CLIPS_PER_SCENE = 24, 600, 6
+_PIECES_PER_CLASS, _PIECES_IN_ALL, _CLIPS_PER_SCENE = 36, 720, 6
 _LONGEST_EVENT = 2.0  # seconds; a shorter clip is an event, and is set in noise
 _BLOCK = 2**18
 
@@ -80,7 +81,7 @@ class _Scene:
 
 def train_segmenter(corpus: Corpus, seed: int, jobs: Jobs, earlier: Segmenter | None = None) -> Segmenter:
     """A segmenter for the corpus's classes, and for those of an `earlier` one that this function made."""
-    before = None if earlier is None else getattr(earlier.detector, "detector", earlier.detector)
+    before: Any = None if earlier is None else getattr(earlier.detector, "detector", earlier.detector)
     labels = corpus.labels.astype(str)
     shortest = _shortest_class(corpus, labels)
     length = int(np.clip(40 * shortest, 4, LONGEST_WINDOW))  # two fifths of it, in frames of 10 ms
@@ -126,7 +127,10 @@ def _sources(corpus: Corpus, labels: np.ndarray, background: str, seed: int) -> 
             for n, start in zip(members, starts, strict=True)
         ]
         extent = max(segment.end for segment in segments) - min(starts)
-        if len(members) > 1 and sum(segment.duration for segment in segments) > 0.9 * extent:
+        is_stretches = len(members) > 1 or (
+            extent > 30 and getattr(sounds[members[0]], "start", None) is not None
+        )
+        if is_stretches and sum(segment.duration for segment in segments) > 0.9 * extent:
             sources.append(_Recording(sounds[members[0]], segments))
         else:
             clips += members

@@ -12,19 +12,24 @@ import numpy as np
 from earmark.core import lane_math
 from earmark.core.checks import check_choice, check_integer
 from earmark.core.errors import DataError
-from earmark.core.jit import inline, kernel
-from earmark.core.lanes import LANES, aligned_zeros, load, maximum, minimum, splat, store, where
+from earmark.core.jit import inline, kernel, subroutine
+from earmark.core.lanes import LANES, REGISTER_BYTES, load, maximum, minimum, splat, store, where
 from earmark.core.runner import Jobs, ordered_map
 from earmark.recognition.patterns import Patterns
 
 METRICS = ("euclidean", "sqeuclidean", "cosine")
 _NO_BAND = 2**23  # float32 counts exactly up to twice this
 _CELLS_FOR_THREADS = 2_000_000
+_FIRST, _SECOND = np.array([0]), np.array([1])
 
 
-def dtw_distance(first: Any, second: Any, **options: Any) -> float:
-    """The distance of two sequences (frames, columns), with the options of `dtw_distances`."""
-    return float(dtw_distances([first], [second], **options)[0, 0])
+def dtw_distance(
+    first: Any, second: Any, *, metric: str = "euclidean", band: int | None = None, normalise: bool = False
+) -> float:
+    """The cost of the best alignment of two sequences (frames, columns). See `dtw_distances`."""
+    rule, pair = _rule(metric, band, normalise), _in_space(Patterns.of([first, second]), metric)
+    cost = float(_align(pair.frames, pair.edges, _FIRST, pair.frames, pair.edges, _SECOND, *rule)[0, 0])
+    return cost / len(pair.frames) if normalise else cost
 
 
 def dtw_distances(
@@ -43,15 +48,10 @@ def dtw_distances(
     A path strays at most `band` frames from the diagonal, beyond the gap in lengths. `normalise` counts
     diagonal steps twice and divides by the sum of the lengths, so that long and short patterns compare.
     """
-    check_choice("metric", metric, METRICS)
-    if band is not None:
-        check_integer("band", band, low=0)
-    rows = Patterns.of(queries)
-    columns = rows if references is None else Patterns.of(references)
+    rule, rows = _rule(metric, band, normalise), _in_space(Patterns.of(queries), metric)
+    columns = rows if references is None else _in_space(Patterns.of(references), metric)
     if rows.frames.shape[1] != columns.frames.shape[1]:
         raise DataError("queries and references must have the same number of columns")
-    if metric == "cosine":
-        rows, columns = _on_sphere(rows), _on_sphere(columns)
 
     # References of like length share a vector, so that few lanes idle.
     order = np.argsort(columns.lengths, kind="stable")
@@ -61,8 +61,7 @@ def dtw_distances(
         (order[: (number + 1) * LANES] if references is None else everyone, bundle)
         for number, bundle in enumerate(bundles)
     ]
-    width = _NO_BAND if band is None else min(band, _NO_BAND)
-    align = partial(_align_bundle, rows, columns, metric == "euclidean", 2.0 if normalise else 1.0, width)
+    align = partial(_align_bundle, rows, columns, rule)
     is_small = len(rows.frames) * len(columns.frames) < _CELLS_FOR_THREADS
     costs = np.empty((len(everyone), len(order)))
     for (chosen, bundle), found in zip(
@@ -74,8 +73,22 @@ def dtw_distances(
     return costs / np.add.outer(rows.lengths, columns.lengths) if normalise else costs
 
 
-def _on_sphere(patterns: Patterns) -> Patterns:
-    """Frames whose squared distance is their cosine distance. Zero frames get an axis of their own."""
+def _rule(metric: str, band: int | None, normalise: bool) -> tuple[bool, float, int]:
+    """Whether to take roots, the weight of a diagonal step, and the band."""
+    check_choice("metric", metric, METRICS)
+    if band is not None:
+        check_integer("band", band, low=0)
+    return (
+        metric == "euclidean",
+        2.0 if normalise else 1.0,
+        _NO_BAND if band is None else min(int(band), _NO_BAND),
+    )
+
+
+def _in_space(patterns: Patterns, metric: str) -> Patterns:
+    """For "cosine", frames whose squared distance is that. Zero frames get an axis of their own."""
+    if metric != "cosine":
+        return patterns
     norms = np.sqrt(np.einsum("ij,ij->i", patterns.frames, patterns.frames, dtype=float))[:, None]
     scales = np.sqrt(0.5) / np.where(norms > 0, norms, 1)
     frames = np.concatenate([patterns.frames * scales, (norms == 0) * scales], axis=1, dtype=np.float32)
@@ -83,26 +96,57 @@ def _on_sphere(patterns: Patterns) -> Patterns:
 
 
 def _align_bundle(
-    queries: Patterns, references: Patterns, root: bool, diagonal: float, band: int, task: tuple[Any, Any]
+    queries: Patterns, references: Patterns, rule: tuple[Any, ...], task: tuple[Any, Any]
 ) -> np.ndarray:
     chosen, bundle = task
-    starts, lengths = references.edges[bundle], np.ones(LANES, np.float32)
-    lengths[: len(bundle)] = references.edges[bundle + 1] - starts
-    longest = int(lengths[len(bundle) - 1])
-    interleaved = aligned_zeros((longest, references.frames.shape[1], LANES))
-    _interleave(references.frames, starts, lengths, interleaved)
-    costs = np.empty((len(chosen), LANES), np.float32)
-    totals = aligned_zeros((longest, LANES))
-    _align(queries.frames, queries.edges, chosen, interleaved, lengths, root, diagonal, band, totals, costs)
-    return costs[:, : len(bundle)]
+    return _align(queries.frames, queries.edges, chosen, references.frames, references.edges, bundle, *rule)
 
 
 @kernel
-def _interleave(frames: np.ndarray, starts: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
-    for lane in range(len(starts)):
-        for frame in range(int(lengths[lane])):
-            for column in range(frames.shape[1]):
-                out[frame, column, lane] = frames[starts[lane] + frame, column]
+def _align(
+    frames: np.ndarray,
+    edges: np.ndarray,
+    chosen: np.ndarray,
+    reference_frames: np.ndarray,
+    reference_edges: np.ndarray,
+    bundle: np.ndarray,
+    root: bool,
+    diagonal: float,
+    band: int,
+) -> np.ndarray:
+    """The costs (chosen, bundle), for a bundle of at most `LANES` references in order of length."""
+    columns, longest = frames.shape[1], reference_edges[bundle[-1] + 1] - reference_edges[bundle[-1]]
+    space = np.zeros((longest * (columns + 1) + 2) * LANES, np.float32)
+    space = space[-np.intp(space.ctypes.data) % REGISTER_BYTES // 4 :]
+    lengths, totals, references = (
+        space[:LANES],
+        space[LANES : (longest + 1) * LANES],
+        space[(longest + 1) * LANES :],
+    )
+    for lane in range(len(bundle)):
+        first, end = reference_edges[bundle[lane]], reference_edges[bundle[lane] + 1]
+        lengths[lane] = end - first
+        for frame in range(end - first):
+            for column in range(columns):
+                references[(frame * columns + column) * LANES + lane] = reference_frames[
+                    first + frame, column
+                ]
+    costs = np.empty((len(chosen), len(bundle)), np.float32)
+    for place in range(len(chosen)):
+        _fill_table(
+            frames,
+            edges[chosen[place]],
+            edges[chosen[place] + 1],
+            references,
+            lengths,
+            root,
+            diagonal,
+            band,
+            totals,
+        )
+        for lane in range(len(bundle)):
+            costs[place, lane] = totals[(int(lengths[lane]) - 1) * LANES + lane]
+    return costs
 
 
 @inline
@@ -113,55 +157,49 @@ def _cell(
     return where(off_band, np.inf, minimum(minimum(above, left) + distance, corner + distance * diagonal))
 
 
-@kernel
-def _align(
+@subroutine
+def _fill_table(
     frames: np.ndarray,
-    edges: np.ndarray,
-    chosen: np.ndarray,
+    first: int,
+    end: int,
     references: np.ndarray,
     lengths: np.ndarray,
     root: bool,
     diagonal: float,
     band: int,
     totals: np.ndarray,
-    costs: np.ndarray,
 ) -> None:
-    """`totals` is one row of the table. Four rows advance at once, sharing each load of the references."""
-    longest, columns, _ = references.shape
+    """Leaves the table's last row in `totals`. Four rows advance at once, sharing each load of references."""
+    longest, columns = len(totals) // LANES, frames.shape[1]
     infinity, zero = splat(np.inf, totals), splat(0, totals)
-    for place in range(len(chosen)):
-        first, end = edges[chosen[place]], edges[chosen[place] + 1]
-        gap = load(lengths, 0) - (end - first)
-        lowest, highest = minimum(gap, 0) - band, maximum(gap, 0) + band  # of frame - row, lane by lane
-        behind = band + max(0, end - first - int(lengths.min()))
-        ahead = band + max(0, longest - (end - first))
-        totals[:] = np.inf
-        for row0 in range(first, end, 4):
-            row1, row2, row3 = min(row0 + 1, end - 1), min(row0 + 2, end - 1), min(row0 + 3, end - 1)
-            row, remaining = row0 - first, end - row0
-            begin = max(0, row - behind)
-            corner = load(totals, (begin - 1) * LANES) if begin else infinity if row else zero
-            left0 = left1 = left2 = left3 = infinity
-            for frame in range(begin, min(longest, row + 4 + ahead)):
-                sum0 = sum1 = sum2 = sum3 = zero
-                for column in range(columns):
-                    values = load(references, (frame * columns + column) * LANES)
-                    step0, step1 = values - frames[row0, column], values - frames[row1, column]
-                    step2, step3 = values - frames[row2, column], values - frames[row3, column]
-                    sum0 += step0 * step0
-                    sum1 += step1 * step1
-                    sum2 += step2 * step2
-                    sum3 += step3 * step3
-                above = load(totals, frame * LANES)
-                under, over = lowest - (frame - row), highest - (frame - row)
-                cell0 = _cell(sum0, root, diagonal, corner, above, left0, (under > 0) | (over < 0))
-                cell1 = _cell(sum1, root, diagonal, left0, cell0, left1, (under > -1) | (over < -1))
-                cell2 = _cell(sum2, root, diagonal, left1, cell1, left2, (under > -2) | (over < -2))
-                cell3 = _cell(sum3, root, diagonal, left2, cell2, left3, (under > -3) | (over < -3))
-                corner, left0, left1, left2, left3 = above, cell0, cell1, cell2, cell3
-                last = (
-                    cell3 if remaining > 3 else cell2 if remaining > 2 else cell1 if remaining > 1 else cell0
-                )
-                store(totals, frame * LANES, last)
-        for lane in range(LANES):
-            costs[place, lane] = totals[int(lengths[lane]) - 1, lane]
+    gap = load(lengths, 0) - (end - first)
+    lowest, highest = minimum(gap, 0) - band, maximum(gap, 0) + band  # of frame - row, lane by lane
+    behind = band + max(0, end - first - int(lengths[0]))
+    ahead = band + max(0, longest - (end - first))
+    for frame in range(longest):
+        store(totals, frame * LANES, infinity)
+    for row0 in range(first, end, 4):
+        row1, row2, row3 = min(row0 + 1, end - 1), min(row0 + 2, end - 1), min(row0 + 3, end - 1)
+        row, remaining = row0 - first, end - row0
+        begin = max(0, row - behind)
+        corner = load(totals, (begin - 1) * LANES) if begin else infinity if row else zero
+        left0 = left1 = left2 = left3 = infinity
+        for frame in range(begin, min(longest, row + 4 + ahead)):
+            sum0 = sum1 = sum2 = sum3 = zero
+            for column in range(columns):
+                values = load(references, (frame * columns + column) * LANES)
+                step0, step1 = values - frames[row0, column], values - frames[row1, column]
+                step2, step3 = values - frames[row2, column], values - frames[row3, column]
+                sum0 += step0 * step0
+                sum1 += step1 * step1
+                sum2 += step2 * step2
+                sum3 += step3 * step3
+            above = load(totals, frame * LANES)
+            under, over = lowest - (frame - row), highest - (frame - row)
+            cell0 = _cell(sum0, root, diagonal, corner, above, left0, (under > 0) | (over < 0))
+            cell1 = _cell(sum1, root, diagonal, left0, cell0, left1, (under > -1) | (over < -1))
+            cell2 = _cell(sum2, root, diagonal, left1, cell1, left2, (under > -2) | (over < -2))
+            cell3 = _cell(sum3, root, diagonal, left2, cell2, left3, (under > -3) | (over < -3))
+            corner, left0, left1, left2, left3 = above, cell0, cell1, cell2, cell3
+            last = cell3 if remaining > 3 else cell2 if remaining > 2 else cell1 if remaining > 1 else cell0
+            store(totals, frame * LANES, last)

@@ -1,6 +1,5 @@
 """Many sequences of frames in one array."""
 
-import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -21,14 +20,11 @@ class Patterns(Saveable):
 
     def __post_init__(self) -> None:
         check_array("a sequence", self.frames, (None, None))
-        check_array("edges", self.edges, (None,), kinds="i")
-        object.__setattr__(self, "frames", np.require(self.frames, np.float32, "CW"))
-        object.__setattr__(self, "edges", np.require(self.edges, np.int64, "CW"))
-        if (
-            self.edges[0] != 0
-            or self.edges[-1] != len(self.frames)
-            or (self.edges[1:] <= self.edges[:-1]).any()
-        ):
+        edges = np.ascontiguousarray(self.edges, np.int64)
+        object.__setattr__(self, "frames", np.ascontiguousarray(self.frames, np.float32))
+        object.__setattr__(self, "edges", edges)
+        spans = edges.ndim == 1 and len(edges) > 1 and edges[0] == 0 and edges[-1] == len(self.frames)
+        if not spans or np.count_nonzero(edges[1:] <= edges[:-1]):
             raise DataError("edges must rise from 0 to the number of frames")
 
     @classmethod
@@ -36,13 +32,18 @@ class Patterns(Saveable):
         """From arrays (frames, columns), or (frames,) for one column."""
         if isinstance(sequences, Patterns):
             return sequences
-        arrays = [np.asarray(each, np.float32) for each in sequences]
-        arrays = [each[:, None] if each.ndim == 1 else each for each in arrays]
-        if not arrays or any(each.ndim != 2 or each.size == 0 for each in arrays):
-            raise DataError("each sequence must be an array (frames, columns) with at least one frame")
-        if len({each.shape[1] for each in arrays}) > 1:
-            raise DataError("all sequences must have the same number of columns")
-        return cls(np.concatenate(arrays), np.array([0, *itertools.accumulate(map(len, arrays))]))
+        arrays, edges = [], [0]
+        for sequence in sequences:
+            array = np.asarray(sequence)
+            arrays.append(array[:, None] if array.ndim == 1 else array)
+            if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biuf":
+                raise DataError("each sequence must be numbers (frames, columns), with at least one frame")
+            if arrays[-1].shape[1] != arrays[0].shape[1]:
+                raise DataError("all sequences must have the same number of columns")
+            edges.append(edges[-1] + len(array))
+        if not arrays:
+            raise DataError("there are no sequences")
+        return cls(np.concatenate(arrays, dtype=np.float32), np.array(edges))
 
     def __len__(self) -> int:
         return len(self.edges) - 1

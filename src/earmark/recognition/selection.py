@@ -76,9 +76,7 @@ def select(
     scores = np.full((len(scored), len(classes), len(tried)), np.nan)
     results = ordered_map(partial(_held_back_scores, corpus, tried, splits, scored), tasks, jobs)
     for done, ((number, split), found) in enumerate(zip(tasks, results, strict=True)):
-        scores[np.ix_(splits[scored] == split, np.unique(truth[splits != split]), [number])] = found[
-            ..., None
-        ]
+        scores[..., number][np.ix_(splits[scored] == split, np.unique(truth[splits != split]))] = found
         if progress:
             progress(done + 1, len(tasks), "Choosing")
 

@@ -98,7 +98,7 @@ class CepstralView(FeatureView):
 
 @dataclass(frozen=True)
 class SummaryView(View):
-    """One row a clip: texture, dynamics, and statistics of cepstra over all frames and the loudest quarter."""
+    """One row a clip: texture, dynamics, and statistics of cepstra in all frames and the loudest quarter."""
 
     bands: Feature
     texture: Feature

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 
 BACKGROUND = "background"
+SLIVER = 0.25  # seconds; a shorter gap beside long labels is a slip of the hand, and not background
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Long recordings, and the label files that go with them."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +8,7 @@ from itertools import takewhile
 
 from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment
-from earmark.io.datasets.examples import Example
+from earmark.io.datasets.examples import SLIVER, Example
 from earmark.io.labels import LABEL_EXTENSIONS, find_recording, read_label_table, read_labels
 
 
@@ -83,17 +84,16 @@ def read_paired(pairs: dict[str, str], tier: str | None) -> dict[str, list[Segme
 
 def stretches(recording: str, segments: Sequence[Segment], background: str | None) -> list[Example]:
     """An example for each label and, as `background`, for each stretch that no label covers."""
-    examples, covered = [], 0.0
+    examples, covered, previous = [], 0.0, math.inf
     if points := sum(segment.duration <= 0 for segment in segments):
         message = f"{recording}: {points} point labels are left out, since they have no length"
         warnings.warn(message, EarmarkWarning, stacklevel=2)
-    for segment in sorted(segments, key=lambda each: each.start):
-        if segment.duration <= 0:
-            continue
-        if background and segment.start > covered:
+    for segment in sorted((each for each in segments if each.duration > 0), key=lambda each: each.start):
+        # Labels that were meant to touch seldom do so exactly.
+        if background and segment.start - covered > min(SLIVER, previous / 10, segment.duration / 10):
             examples.append(Example(recording, background, covered, segment.start))
         examples.append(Example(recording, segment.label, max(0.0, segment.start), segment.end))
-        covered = max(covered, segment.end)
+        covered, previous = max(covered, segment.end), segment.duration
     # A file of points alone marks events of unknown extent, so the rest is not known to be background.
     if background and (examples or not points):
         examples.append(Example(recording, background, covered, None))

@@ -14,6 +14,7 @@ from earmark.io.audio_files import is_recording
 from earmark.io.datasets.examples import BACKGROUND, Dataset, Example
 from earmark.io.datasets.labelled import is_label_file, pair_by_name, read_given, read_paired, stretches
 from earmark.io.datasets.manifest import read_manifest
+from earmark.io.fasta import is_fasta
 from earmark.io.labels import read_labels
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -31,6 +32,8 @@ def load_dataset(
     paths, label_paths = _existing(data), _existing(labels or [])
     if not paths:
         raise OptionError("no data was given")
+    if dna := next(filter(is_fasta, paths), None):
+        raise OptionError(f"{dna}: is DNA, not sound; use `earmark train`, or earmark.recognition.train_dna")
     if any(map(is_recording, paths)):  # as in `take.wav take.txt`, or `takes/*`
         label_paths += filter(is_label_file, paths)
         paths = [path for path in paths if not is_label_file(path)]

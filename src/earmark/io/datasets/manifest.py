@@ -56,7 +56,8 @@ def _stretch(row: Row) -> tuple[float | None, float | None]:
         end = start + duration
     if start is None and end is None:
         return None, None
-    start = start or 0.0
+    if start is None:
+        raise row.error("there is an end, but the start is empty")
     if start < 0:
         raise row.error(f"the start, {start:g} s, is negative")
     if end is not None and end <= start:
