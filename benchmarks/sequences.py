@@ -75,19 +75,39 @@ class Case:
 
     def compare(self, method, arguments, **options):
         """Seconds for Earmark, and for the faster implementation of hmmlearn's that can do the job."""
-        peers = {}
-        for implementation in ("scaling", "log"):
-            run = self.run(theirs, method, arguments, implementation=implementation, **options)
-            began = time.perf_counter()
-            try:
-                run()
-            except ValueError:  # scaling underflowed
-                continue
-            peers[run] = time.perf_counter() - began
-        ours, peer = self.run(hmm, method, arguments, n_jobs=1, **options), min(peers, key=peers.get)
-        if peers[peer] > 0.5:
-            return in_turns({"ours": ours}, budget=1)["ours"], peers[peer]
-        return tuple(in_turns({"ours": ours, "peer": peer}, budget=0.7).values())
+        ours = self.run(hmm, method, arguments, n_jobs=1, **options)
+        for implementation in self.rank_implementations(method, arguments, options):
+            peer = self.run(theirs, method, arguments, implementation=implementation, **options)
+            if (first := seconds(peer)) < 0.2:
+                return tuple(in_turns({"ours": ours, "peer": peer}, budget=0.5).values())
+            if first < np.inf:
+                # A first run pays for fresh memory, so a slow peer gets a second.
+                return in_turns({"ours": ours}, budget=0.5)["ours"], min(first, seconds(peer))
+        raise RuntimeError(f"hmmlearn cannot {method} {self.name}")
+
+    def rank_implementations(self, method, arguments, options):
+        """By their time on a part of the data. Only the forward and backward passes differ."""
+        if method in ("decode", "sample"):
+            return ["log"]
+        lengths = arguments[1][: self.sequences // 10] or [max(50, self.steps // 10)]
+        part = arguments[0][: sum(lengths)], lengths
+        times = {
+            name: seconds(self.run(theirs, method, part, implementation=name, **options))
+            for name in ("log", "scaling")
+        }
+        # A near tie on so little data is noise: scaling does less work.
+        return ["log", "scaling"] if times["log"] < 0.8 * times["scaling"] else ["scaling", "log"]
+
+
+def seconds(run):
+    """Infinite if hmmlearn's scaling underflows."""
+    began = time.perf_counter()
+    try:
+        with np.errstate(invalid="ignore"):
+            run()
+    except ValueError:
+        return np.inf
+    return time.perf_counter() - began
 
 
 def cases():
@@ -101,15 +121,15 @@ def cases():
     yield gaussian(8, 5000, 20), tenfold
     yield gaussian(32, 100, 1000), tenfold
     yield gaussian(3), others
-    yield gaussian(200, 5, 1000), others
+    yield gaussian(200, 3, 1000), others
     yield gaussian(8, 1000, 100, in_order=True), others
-    yield gaussian(200, 2, 1500, in_order=True), others
+    yield gaussian(200, 1, 2000, in_order=True), others
     yield gaussian(8, 100, 1000, dtype=np.float32), others
     yield gaussian(8, 20, 1000, form="full"), others
     yield gaussian(3, width=1), others
     yield gaussian(3, 1, 50, width=2), others
-    yield Case("GMMHMM", 8, 50, 1000), others | {"fit": 20}
-    for case in (symbols(3), symbols(8), symbols(32), symbols(8, 5000, 20), symbols(200, 1, 5000)):
+    yield Case("GMMHMM", 8, 20, 1000), others | {"fit": 20}
+    for case in (symbols(3), symbols(8), symbols(32), symbols(8, 5000, 20), symbols(200, 1, 3000)):
         yield case, others | {"fit": 3, "decode": 3}
 
 
@@ -124,7 +144,7 @@ def time_hmms(chosen):
             arguments = case.data()
             for method in methods:
                 add_row(table, f"{case.name}: `{method}`", *case.compare(method, arguments), targets[method])
-    for case in (Case(kind, 8, 20, 1000) for kind in ("GaussianHMM", "GMMHMM", "CategoricalHMM")):
+    for case in (Case(kind, 8, 10, 1000) for kind in ("GaussianHMM", "GMMHMM", "CategoricalHMM")):
         if chosen.wants(name := f"{case.name}: `fit` from its own start"):
             add_row(table, name, *case.compare("fit", case.data(), init_params="stmcwe", random_state=0))
         if chosen.wants(name := f"{case.kind}, 8 states: `sample` 2,000"):
@@ -248,7 +268,9 @@ def time_runs(chosen, name, runs):
     table = Table(name, COLUMNS, PAGE)
     for title, ours, baseline, target in runs:
         if chosen.wants(f"{name} {title}"):
-            add_row(table, title, *in_turns({"ours": ours, "baseline": baseline}, budget=1).values(), target)
+            add_row(
+                table, title, *in_turns({"ours": ours, "baseline": baseline}, budget=0.5).values(), target
+            )
     table.finish(chosen.record)
 
 

@@ -116,6 +116,16 @@ def test_numbered_regions_are_one_kind(tmp_path):
     assert train_dna(*write(tmp_path, text, numbered)).labels == ("CpG",)
 
 
+def test_whole_records_as_regions_with_no_names(tmp_path):
+    text, regions = genome(0)
+    records = [f">in{a}\n{text[a:b]}\n>out{a}\n{text[b : b + 900]}\n" for a, b, _ in regions]
+    (tmp_path / "a.fa").write_text("".join(records))
+    (tmp_path / "a.bed").write_text("".join(f"in{a}\t0\t{b - a}\n" for a, b, _ in regions))
+    text, regions = genome(1)
+    found = train_dna(tmp_path / "a.fa", tmp_path / "a.bed").segment(text)
+    assert_close(triples(found), [(start, end, "region") for start, end, _ in regions])
+
+
 def test_labels_that_do_not_fit_the_genome(tmp_path):
     text, regions = genome(0)
     with pytest.raises(LabelError, match=r"lie on 1, but .* chr1"):

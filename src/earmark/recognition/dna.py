@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.checks import check_number
+from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import ModelError
 from earmark.core.segments import Segment
 from earmark.hmm.streaming import StreamingViterbi
@@ -48,11 +48,13 @@ class DnaModel(Saveable):
     null: Chain
     threshold: float
     switch_cost: float
+    min_length: int = 1  # shorter regions are left out
     held_back_f: float | None = None  # the F-score by base of these settings, when they were chosen
 
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold)
         check_number("switch_cost", self.switch_cost, low=0)
+        check_integer("min_length", self.min_length)
         if self.held_back_f is not None:
             check_number("held_back_f", self.held_back_f, low=0, high=1)
         if not self.labels or len(self.labels) != len(self.chains) or {*map(type, self.labels)} != {str}:
@@ -84,6 +86,7 @@ class DnaModel(Saveable):
             "labels": ", ".join(self.labels),
             "order": str(self.null.order),
             "switching cost": f"{self.switch_cost:g}",
+            "shortest region": str(self.min_length),
             "threshold a base": f"{self.threshold:g}",
         }
         return (
@@ -102,7 +105,7 @@ class DnaModel(Saveable):
         regions, state, start, position = [], 0, 0, 0
         for path in self._decode(pieces):
             for change in np.flatnonzero(path != np.append(state, path[:-1])).tolist():
-                if state:
+                if state and position + change - start >= self.min_length:
                     regions.append(Segment(start, position + change, self.labels[state - 1]))
                 state, start = int(path[change]), position + change
             position += len(path)

@@ -13,12 +13,14 @@ from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment, flatten_overlaps, label_key
 from earmark.io.fasta import read_fasta
 from earmark.io.labels import read_label_table
-from earmark.markov.alphabets import DNA, encode
+from earmark.io.labels.base import UNNAMED
+from earmark.markov.alphabets import DNA, UNKNOWN, encode
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 MAX_LABELS = 32
 _BLOCK = 50_000
+_GAP = 60  # unknown bases before each record, which keep records apart when blocks are joined
 _SERIAL_NUMBER = re.compile(r"(?<=[^\d\s:_.#-])[\s:_.#-]{0,3}\d{1,12}$")
 
 
@@ -49,6 +51,8 @@ class LabelledDna:
             for record, rows in table.items()
             if rows
         }
+        lengths = [row.duration for rows in table.values() for row in rows if row.label in classes]
+        self.short_length = float(np.quantile(lengths, 0.05))
         self._lengths: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[Block]:
@@ -61,6 +65,9 @@ class LabelledDna:
                     )
                 self._lengths[record] = start + len(bases)
                 codes, classes = encode(bases, DNA), self._classes(record, start, len(bases))
+                if start == 0:
+                    codes = np.append(np.full(_GAP, UNKNOWN, np.int8), codes)
+                    classes = np.append(np.zeros(_GAP, np.uint8), classes)
                 for first in range(0, len(codes), _BLOCK):
                     yield Block(codes[first : first + _BLOCK], classes[first : first + _BLOCK])
 
@@ -96,9 +103,11 @@ def _group_names(names: list[str]) -> dict[str, str]:
     """BED files often name each region, as in `CpG: 23` or `peak_7`, and not its kind."""
 
     def are_kinds(labels: dict[str, str]) -> bool:
-        return len(set(labels.values())) <= min(MAX_LABELS, max(1, len(names) // 2))
+        return len(set(labels.values())) <= min(MAX_LABELS, (len(names) + 1) // 2)
 
     distinct = set(names)
+    if distinct <= {".", UNNAMED}:
+        return dict.fromkeys(distinct, "region")
     for labels in (
         {name: name for name in distinct},
         {name: _SERIAL_NUMBER.sub("", name) for name in distinct},

@@ -23,13 +23,13 @@ _MAX_ORDER = 5
 _WORDS = 4 ** (_MAX_ORDER + 1)
 _LOOK_ALIKE_WEIGHTS = (0.0, 0.5, 0.75, 0.875)
 _THRESHOLDS = (0.0, -0.006, -0.012, -0.018, -0.025, 0.015, 0.04)
-_SWITCH_COSTS = (30.0, 15.0, 9.0, 6.0, 4.0, 3.0, 2.5)  # on a tie, the first wins
+_SWITCH_COSTS = (30.0, 15.0, 9.0, 6.0, 4.0, 3.0, 2.5)
 _LOOK_ALIKE_SHARE = 0.15
 _WINDOW = 200  # bases over which a look-alike is judged
 _BIN = 20  # the search decodes this many bases a step
 _FOLDS = 5
 _LEAST_REGIONS = 3
-_NOISE = 0.02  # a higher order must gain more than this in F
+_ORDER_MARGIN, _COST_MARGIN = 0.02, 0.005  # differences in F that count as a tie
 _SEARCH_BASES = 6_000_000
 
 
@@ -65,7 +65,10 @@ def train_dna(fasta: Paths, labels: Paths) -> DnaModel:
     finder = _LookAlikeFinder(counts, sample.codes, sample.classes)
     totals = sum(_count(block.codes, finder.mark(block), n_labels + 1) for block in examples)
     chains, null = _chains(np.asarray(totals), settings.order, settings.look_alike_weight)
-    return DnaModel(examples.labels, chains, null, settings.threshold, settings.switch_cost, f_score)
+    min_length = max(1, int(examples.short_length / 2))
+    return DnaModel(
+        examples.labels, chains, null, settings.threshold, settings.switch_cost, min_length, f_score
+    )
 
 
 def _draw_sample(blocks: Iterable[Block], n_labels: int) -> _Sample:
@@ -170,10 +173,17 @@ def _search(sample: _Sample, n_labels: int) -> tuple[_Settings, float]:
                     right = bin_weights[found] @ (path[found] == truth[found])
                     f_score = 2 * right / max(bin_weights[found].sum() + labelled, 1)
                     results[_Settings(order, weight, threshold, cost)] = min(1.0, float(f_score))
-    enough = max(results.values()) - _NOISE
-    order = min(settings.order for settings, f_score in results.items() if f_score >= enough)
-    best = max((settings for settings in results if settings.order == order), key=results.__getitem__)
-    return best, results[best]
+    return _choose(results)
+
+
+def _choose(f_scores: dict[_Settings, float]) -> tuple[_Settings, float]:
+    """Among near ties, the lowest order, and then the highest cost, which finds the fewest specks."""
+    enough = max(f_scores.values()) - _ORDER_MARGIN
+    order = min(settings.order for settings, f_score in f_scores.items() if f_score >= enough)
+    f_scores = {settings: f_score for settings, f_score in f_scores.items() if settings.order == order}
+    enough = max(f_scores.values()) - _COST_MARGIN
+    tied = [(settings, f_score) for settings, f_score in f_scores.items() if f_score >= enough]
+    return max(tied, key=lambda pair: (pair[0].switch_cost, pair[1]))
 
 
 def _assign_folds(classes: np.ndarray) -> np.ndarray:
