@@ -28,8 +28,11 @@ def test_bounds_change_nothing(width, size, dtype, monkeypatch):
 
 def test_late_steps_search_few_rows_in_full(monkeypatch):
     searched, search = [], bounds.search_expanded
-    monkeypatch.setattr(
-        bounds, "search_expanded", lambda rows, *rest: searched.append(len(rows)) or search(rows, *rest)
-    )
+
+    def counted(rows, expanded, numbers, lower):
+        searched.append(len(numbers))
+        return search(rows, expanded, numbers, lower)
+
+    monkeypatch.setattr(bounds, "search_expanded", counted)
     vq.KMeans(128, random_state=0, tol=0).fit(blobs(8000, 20, 30, dtype=np.float32)[0])
     assert searched[0] == 8000 and max(searched[10:]) < 400

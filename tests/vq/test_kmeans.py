@@ -142,10 +142,11 @@ def test_a_start_of_the_wrong_shape():
         vq.KMeans(3, init=np.eye(3)).fit(blobs(20, 2)[0])
 
 
-def test_choosing_the_number_of_clusters():
-    rows = blobs(900, 12, centres=4, spread=4)[0]
+@pytest.mark.parametrize("width", [2, 12, 39])
+def test_choosing_the_number_of_clusters(width):
+    rows = blobs(900, width, centres=4, spread=40 / width**0.5)[0]
     sets = np.split(rows, 3)
-    found = vq.choose_clusters([1, 2, 4, 8, 16], *sets)
+    found = vq.choose_clusters([1, 2, 4, 8, 16, 32], *sets)
     assert found.size == found.model.n_clusters == 4
     assert (np.diff(found.training) < 0).all() and found.evaluation[-1] > found.training[-1]
     assert found.test == pytest.approx(found.model.codebook_.distortion(sets[2]))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -138,13 +138,18 @@ class Chunk(NamedTuple):
     def scaled_weights(self) -> tuple[np.ndarray, float]:
         """Weights of at most 1, which any type of rows can hold, and what they were divided by."""
         if self.weights is None:
-            return np.ones(len(self.rows), self.rows.dtype), 1.0
+            return _ones(len(self.rows), self.rows.dtype), 1.0
         scale = float(self.weights.max()) or 1.0
-        return (self.weights / scale).astype(self.rows.dtype), scale
+        return read_only((self.weights / scale).astype(self.rows.dtype)), scale
 
     def total(self, values: np.ndarray) -> float:
         """The weighted sum of one value a row."""
         return float(self.weigh(values).sum(dtype=np.float64))
+
+
+@lru_cache(4)
+def _ones(count: int, dtype: np.dtype) -> np.ndarray:
+    return read_only(np.ones(count, dtype))
 
 
 @dataclass(frozen=True)

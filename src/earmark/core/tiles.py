@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from earmark.core.jit import kernel, subroutine
-from earmark.core.lanes import REGISTER_BYTES, aligned_zeros, load, store
+from earmark.core.lanes import REGISTER_BYTES, aligned_zeros, lane_count, load, prefetch, store
 from earmark.core.matrices import transpose
 
 TILE_REGISTERS = 8
@@ -26,7 +26,10 @@ def fill_tile(rows: np.ndarray, first: int, centre: np.ndarray, tile: np.ndarray
     length = tile.shape[1]
     count = min(length, rows.shape[0] - first)
     transpose(rows[first : first + count], tile)
+    ahead = (first + length) * rows.shape[1]
     for column in range(rows.shape[1]):
+        for register in range(TILE_REGISTERS):
+            prefetch(rows, ahead + (column * TILE_REGISTERS + register) * lane_count(rows))
         store(tile, column * length, load(tile, column * length, TILE_REGISTERS) - centre[column])
         for unused in range(count, length):
             tile[column, unused] = 0

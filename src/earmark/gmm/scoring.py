@@ -11,6 +11,7 @@ import numpy as np
 from earmark.core.jit import kernel, subroutine
 from earmark.core.lane_math import exp, log
 from earmark.core.lanes import WIDE, lane_count, load, maximum, splat, store
+from earmark.core.matrices import transpose
 from earmark.core.tiles import fill_tile
 
 LOG_DENSITY, RESPONSIBILITIES, LOG_JOINT = range(3)
@@ -132,6 +133,4 @@ def score_rows(
                 mixture = k // size
                 for row in range(length):
                     scores[k, row] *= scales[mixture, row]
-        for column in range(out.shape[1]):
-            for row in range(count):
-                out[np.uint64(first + row), column] = results[column, row]
+        transpose(results[: out.shape[1], :count], out[first : first + count])

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from earmark.gmm.gaussian_mixture import GaussianMixture
 from earmark.vq.selection import SizeSelection, select_size
 
@@ -18,6 +16,4 @@ def choose_components(
     """
     template = GaussianMixture(random_state=0) if estimator is None else estimator
     sets = (training, evaluation, test)
-    return select_size(
-        template, "n_components", sizes, sets, lambda model, data: model.score(data), np.argmax
-    )
+    return select_size(template, "n_components", sizes, sets, lambda model, data: model.score(data))

@@ -32,6 +32,7 @@ from earmark.core.tiles import lanes_of
 from earmark.vq.cells import Cells, accumulate_cells, sum_gaps
 from earmark.vq.codebook import Codebook
 from earmark.vq.search import (
+    BLOCK,
     GROUP_REGISTERS,
     SQUARE,
     Expanded,
@@ -41,7 +42,6 @@ from earmark.vq.search import (
 )
 
 BOUNDS_BYTES = 2**25  # rows past what this holds are searched in full
-_BLOCK = 256
 
 
 def can_bound(codebook: Codebook, rows: Rows) -> bool:
@@ -57,7 +57,8 @@ class _Grouped(NamedTuple):
 
     codebook: Codebook
     order: np.ndarray  # the code at each position
-    codewords: np.ndarray
+    positions: np.ndarray  # the reverse
+    ordered: Codebook
     expanded: Expanded
     centre: np.ndarray  # padded to whole registers
     panels: np.ndarray  # (groups, D + 2, group size): slopes, then norms, then positions
@@ -96,20 +97,24 @@ class BoundedSearch(FullSearch):
         panels = aligned_zeros((groups, width + 2, size), codewords.dtype)
         panels[:] = table.reshape(groups, size, -1).mT
         if previous is not None:
-            moves[: len(order)] = np.linalg.norm(codewords.astype(np.float64) - previous.codewords, axis=1)
+            moves[: len(order)] = np.linalg.norm(
+                codewords.astype(np.float64) - previous.ordered.codewords, axis=1
+            )
         longest = (moves.reshape(groups, size).max(axis=1) * (1 + expanded.error)).astype(codewords.dtype)
         centre = np.pad(expanded.centre, (0, -width % lanes_of(codewords.dtype)))
-        return _Grouped(codebook, order, codewords, expanded, centre, panels, longest)
+        return _Grouped(
+            codebook, order, order.argsort(), Codebook(codewords), expanded, centre, panels, longest
+        )
 
     def _accumulate_chunk(self, keep_codes: bool, grouped: _Grouped, chunk: Chunk) -> Cells:
-        rows, codewords, groups = chunk.rows, grouped.codewords, len(grouped.panels)
+        rows, codewords, groups = chunk.rows, grouped.ordered.codewords, len(grouped.panels)
         needed = (chunk.first + len(rows)) * (groups * rows.itemsize + 4)
         if needed > BOUNDS_BYTES or rows.dtype != codewords.dtype:
             return accumulate_cells(grouped.codebook, chunk, keep_codes)
         if chunk.first in self.kept:
             positions, bounds = self.kept[chunk.first]
-            block = aligned_zeros((_BLOCK, len(grouped.centre)), rows.dtype)
-            scratch = block, aligned_zeros((4, _BLOCK), rows.dtype), np.zeros(2 * _BLOCK, np.uint32)
+            block = aligned_zeros((BLOCK, len(grouped.centre)), rows.dtype)
+            scratch = block, aligned_zeros((4, BLOCK), rows.dtype), np.zeros(2 * BLOCK, np.uint32)
             doubted = _screen(
                 rows,
                 codewords,
@@ -122,18 +127,16 @@ class BoundedSearch(FullSearch):
                 *scratch,
             )
         else:
-            positions, bounds = (
-                np.empty(len(rows), np.int32),
-                aligned_zeros((groups, len(rows) + -len(rows) % _BLOCK), rows.dtype),
-            )
+            positions = np.empty(len(rows), np.int32)
+            bounds = aligned_zeros((-(-len(rows) // BLOCK), groups, BLOCK), rows.dtype)
             self.kept[chunk.first], doubted = (positions, bounds), np.arange(len(rows))
-        some = rows if len(doubted) == len(rows) else read_only(rows.take(doubted, axis=0))
-        found = search_expanded(some, grouped.expanded, bounds, doubted)
-        if (unsure := np.flatnonzero(found < 0)).size:
-            codes = search_directly(read_only(some[unsure]), grouped.codebook.codewords, SQUARE)
-            found[unsure] = grouped.order.argsort()[codes]
-        positions[doubted] = found
-        return sum_gaps(grouped.codebook, chunk, grouped.order.take(positions), keep_codes)
+        positions[doubted] = found = search_expanded(rows, grouped.expanded, doubted, bounds)
+        if (unsure := doubted[found < 0]).size:
+            codes = search_directly(read_only(rows[unsure]), grouped.codebook.codewords, SQUARE)
+            positions[unsure] = grouped.positions[codes]
+        cells, back = sum_gaps(grouped.ordered, chunk, positions), grouped.positions
+        kept = (grouped.order.take(positions),) if keep_codes else ()
+        return Cells(cells.counts[back], cells.gaps[back], cells.distortions[back], cells.checksums, kept)
 
 
 def _neighbours_together(codewords: np.ndarray, group_size: int) -> np.ndarray:
@@ -157,19 +160,29 @@ def _least_other(scores: Any, positions: Any, own: Any) -> Any:
 
 @subroutine
 def _measure_group(
-    block: np.ndarray, pending: np.ndarray, count: int, panel: np.ndarray, own: np.ndarray, least: np.ndarray
-) -> None:
-    """least[row] = the least |c|² - 2 x·c in a group, but for the row's own codeword, for the pending rows."""
+    block: np.ndarray,
+    pending: np.ndarray,
+    count: int,
+    panel: np.ndarray,
+    own: np.ndarray,
+    least: np.ndarray,
+    upcoming: np.ndarray,
+    fetched: int,
+) -> int:
+    """least[row] = the least |c|² - 2 x·c in a group, but for its own codeword, for the pending rows.
+
+    Meanwhile it fetches more of the `upcoming` rows, and gives how far it has come.
+    """
     width, size = panel.shape[0] - 2, panel.shape[1]
     positions = load(panel, (width + 1) * size, GROUP_REGISTERS)
     for first in range(0, count, 8):
         row0, row1, row2, row3 = pending[first], pending[first + 1], pending[first + 2], pending[first + 3]
-        row4, row5, row6, row7 = (
-            pending[first + 4],
-            pending[first + 5],
-            pending[first + 6],
-            pending[first + 7],
-        )
+        row4, row5 = pending[first + 4], pending[first + 5]
+        row6, row7 = pending[first + 6], pending[first + 7]
+        if fetched < upcoming.size:
+            for _ in range(16):
+                prefetch(upcoming, fetched)
+                fetched += 64 // upcoming.itemsize
         sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = sum7 = load(panel, width * size, GROUP_REGISTERS)
         for column in range(width):
             slopes = load(panel, column * size, GROUP_REGISTERS)
@@ -189,6 +202,7 @@ def _measure_group(
         least[row5] = _least_other(sum5, positions, own[row5])
         least[row6] = _least_other(sum6, positions, own[row6])
         least[row7] = _least_other(sum7, positions, own[row7])
+    return fetched
 
 
 @inline
@@ -201,11 +215,10 @@ def _centre_row(
     block: np.ndarray,
     place: int,
 ) -> tuple[Any, Any]:
-    """Copy a row into the block, less the centre. Gives its squared distances to both points."""
+    """Copy a row, less the centre, to the block. Gives its squared distance from that, and its codeword."""
     lanes, width = lane_count(rows), rows.shape[1]
     last, to_centre, to_codeword = block.shape[1] - lanes, splat(0, rows), splat(0, rows)
     for column in range(0, last + 1, lanes):
-        prefetch(rows, (row + _BLOCK) * width + column)
         if column < last:
             values, own = load(rows, row * width + column), load(codewords, code * width + column)
         else:
@@ -235,8 +248,9 @@ def _screen(
     """Renew the bounds, and give the numbers of the rows that may have a nearer codeword than their own."""
     lanes, doubted, doubts = lane_count(rows), np.empty(len(rows), np.intp), 0
     own, own_norms, uppers, least = vectors[0], vectors[1], vectors[2], vectors[3]
-    for first in range(0, len(rows), _BLOCK):
-        count = min(_BLOCK, len(rows) - first)
+    for first in range(0, len(rows), BLOCK):
+        count = min(BLOCK, len(rows) - first)
+        upcoming, fetched, here = rows[first + BLOCK : first + 2 * BLOCK], 0, first * len(panels)
         for place in range(count):
             row, position = first + place, positions[np.uint64(first + place)]
             own_norms[place], uppers[place] = _centre_row(
@@ -244,23 +258,24 @@ def _screen(
             )
             own[place] = position
         # No bound fails against NaN, which so marks the rows that are left to the full search.
-        for place in range(count, _BLOCK):
+        for place in range(count, BLOCK):
             uppers[place] = np.nan
         for place in range(0, count, lanes):
             upper, failed = sqrt(load(uppers, place)) * (1 + error), splat(0, rows)
             for group in range(len(panels)):
-                offset = group * bounds.shape[1] + first + place
+                offset = here + group * BLOCK + place
                 lower = load(bounds, offset) * (1 - error / 16) - moves[group]
                 store(bounds, offset, lower)
                 failed = where(lower <= upper, failed + 1, failed)
             # Where most bounds fail, a full search is quicker.
-            store(uppers, place, where(failed > 0.6 * len(panels) + 1, np.nan, upper))
+            store(uppers, place, where(failed > 0.75 * len(panels) + 1, np.nan, upper))
         for group in range(len(panels)):
-            waiting, start = 0, group * bounds.shape[1] + first
+            waiting, start = 0, here + group * BLOCK
             for place in range(0, count, lanes):
+                prefetch(bounds, start + place + len(panels) * BLOCK)
                 failing = load(bounds, start + place) <= load(uppers, place)
                 waiting = append_positions(pending, waiting, failing, place)
-            _measure_group(block, pending, waiting, panels[group], own, least)
+            fetched = _measure_group(block, pending, waiting, panels[group], own, least, upcoming, fetched)
             for place in range(0, count if waiting else 0, lanes):
                 lower, upper = load(bounds, start + place), load(uppers, place)
                 lower = where(

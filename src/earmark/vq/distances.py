@@ -115,12 +115,11 @@ class Cosine(Distance):
 
 
 def _unit_rows(rows: np.ndarray, spare_axes: int = 0, axis_of_zeros: int = 0) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    units = np.empty((len(rows), rows.shape[1] + spare_axes), rows.dtype)
+    lengths = search.unit_rows(as_rows(rows), units)
     check_finite(rows, lengths)
-    units = np.zeros((len(rows), rows.shape[1] + spare_axes), rows.dtype)
-    np.divide(rows, np.where(lengths > 0, lengths, 1)[:, None], out=units[:, : rows.shape[1]])
     if spare_axes:
-        units[:, rows.shape[1] + axis_of_zeros] = lengths == 0
+        units[:, -1 - axis_of_zeros], units[:, axis_of_zeros - 2] = lengths == 0, 0
     return read_only(units)
 
 

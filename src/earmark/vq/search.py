@@ -15,6 +15,7 @@ from earmark.core.lanes import (
     load_first,
     maximum,
     minimum,
+    prefetch,
     splat,
     store,
     store_first,
@@ -26,6 +27,7 @@ from earmark.core.tiles import TILE_REGISTERS, fill_tile, new_tile
 SQUARE, ABSOLUTE, UNEQUAL = range(3)
 # A group of codewords fills this many registers, and is a multiple of the 4 that are searched at once.
 GROUP_REGISTERS = 1 if LANES >= 8 else 2
+BLOCK = 512  # rows whose bounds lie together
 MAX_CODEWORDS = 2**24  # lanes hold codes as floats
 
 
@@ -52,7 +54,9 @@ def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndar
     """The nearest codeword of each row; the first, if several are as near."""
     if term != SQUARE or len(codewords) < 4 or _is_few(codewords) or rows.size * len(codewords) < 2**19:
         return search_directly(rows, codewords, term)
-    codes = search_expanded(rows, Expanded.of(codewords), np.empty((0, 0), rows.dtype), np.empty(0, np.intp))
+    codes = search_expanded(
+        rows, Expanded.of(codewords), np.arange(len(rows)), np.empty((0, 0, 0), rows.dtype)
+    )
     if (unsure := np.flatnonzero(codes < 0)).size:
         codes[unsure] = search_directly(read_only(rows[unsure]), codewords, term)
     return codes
@@ -74,15 +78,19 @@ def search_directly(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.nd
 
 
 def search_expanded(
-    rows: np.ndarray, expanded: Expanded, bounds: np.ndarray, places: np.ndarray
+    rows: np.ndarray, expanded: Expanded, numbers: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
-    """The codes, or -1 where the best two lie within rounding error, and have to be compared directly.
+    """The codes of the rows of these rising `numbers`; -1 where the best two lie within rounding error.
 
-    `bounds[group, places[row]]` gets a lower bound on the distance to the other codewords of each group.
+    `bounds` (blocks, groups, BLOCK) gets for each a lower bound on its distance to the other codewords of
+    each group.
     """
-    codes, width = np.empty(len(rows), np.int32), rows.shape[1]
-    space = new_tile(width + 1 + len(bounds), rows.dtype)
-    _search_expanded(rows, *expanded, space[:width], space[width], space[width + 1 :], codes, bounds, places)
+    codes, width = np.empty(len(numbers), np.int32), rows.shape[1]
+    space = new_tile(width + 1 + bounds.shape[1], rows.dtype)
+    gathered = read_only(np.empty((space.shape[1], width), rows.dtype))  # typed as the rows are
+    _search_expanded(
+        rows, numbers, *expanded, gathered, space[:width], space[width], space[width + 1 :], codes, bounds
+    )
     return codes
 
 
@@ -222,28 +230,63 @@ def _search_tile(
             store(minima, offset, where(is_sure, lower_bound(others, own_norms, error), 0))
 
 
+@subroutine
+def _gather(rows: np.ndarray, numbers: np.ndarray, gathered: np.ndarray) -> None:
+    width = rows.shape[1]
+    for place in range(min(len(numbers), len(gathered))):
+        start, ahead = numbers[place] * width, numbers[min(place + 16, len(numbers) - 1)] * width
+        for column in range(0, width, lane_count(rows)):
+            prefetch(rows, ahead + column)
+            values = load_first(rows, start + column, width - column)
+            store_first(gathered, place * width + column, values, width - column)
+
+
 @kernel
 def _search_expanded(
     rows: np.ndarray,
+    numbers: np.ndarray,
     centre: np.ndarray,
     slopes: np.ndarray,
     norms: np.ndarray,
     error: float,
+    gathered: np.ndarray,
     tile: np.ndarray,
     found: np.ndarray,
     minima: np.ndarray,
     codes: np.ndarray,
     bounds: np.ndarray,
-    places: np.ndarray,
 ) -> None:
-    for first in range(0, len(rows), tile.shape[1]):
-        count = fill_tile(rows, first, centre, tile)
+    for first in range(0, len(numbers), tile.shape[1]):
+        if len(numbers) == len(rows):
+            count = fill_tile(rows, first, centre, tile)
+        else:
+            _gather(rows, numbers[first:], gathered)
+            count = fill_tile(gathered[: len(numbers) - first], 0, centre, tile)
         _search_tile(tile, slopes, norms, error, found, minima)
         for row in range(count):
             codes[np.uint64(first + row)] = found[row]
-        for group in range(len(minima)):
-            for row in range(count):
-                bounds[group, np.uint64(places[np.uint64(first + row)])] = minima[group, row]
+        for row in range(count if len(minima) else 0):
+            block, place = divmod(np.uint64(numbers[first + row]), np.uint64(BLOCK))
+            for group in range(len(minima)):
+                bounds[block, group, place] = minima[group, row]
+
+
+@kernel
+def unit_rows(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Scale each row that is not all 0 to length 1, into the first columns of `out`. Gives the lengths."""
+    lanes, width, lengths = lane_count(rows), rows.shape[1], np.empty(len(rows), rows.dtype)
+    for row in range(len(rows)):
+        total = splat(0, rows)
+        for column in range(0, width, lanes):
+            values = load_first(rows, row * width + column, width - column)
+            total += values * values
+        lengths[row] = np.sqrt(lane_sum(total))
+    for row in range(len(rows)):
+        scale = splat(1 / lengths[row] if lengths[row] > 0 else 0, rows)
+        for column in range(0, width, lanes):
+            values = load_first(rows, row * width + column, width - column) * scale
+            store_first(out, row * out.shape[1] + column, values, width - column)
+    return lengths
 
 
 @kernel

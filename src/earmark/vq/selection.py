@@ -9,6 +9,7 @@ import numpy as np
 from earmark.core.checks import check_number
 from earmark.core.errors import OptionError
 from earmark.vq.kmeans import KMeans
+from earmark.vq.search import SQUARE
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def select_size(
     sizes: Iterable[int],
     sets: tuple[Any, Any, Any],
     measure: Callable[[Any, Any], float],
-    choose: Callable[[np.ndarray], Any],
+    choose: Callable[[list[Any], np.ndarray], Any] = lambda _, scores: scores.argmax(),
 ) -> SizeSelection:
     """Only the chosen model ever sees the test set."""
     (training, evaluation, test), ordered = sets, sorted(set(sizes))
@@ -37,7 +38,7 @@ def select_size(
         raise OptionError("sizes must not be empty")
     models = [template.__sklearn_clone__().set_params(**{parameter: size}).fit(training) for size in ordered]
     seen, unseen = (np.array([measure(model, data) for model in models]) for data in (training, evaluation))
-    best = int(choose(unseen))
+    best = int(choose(models, unseen))
     tested = None if test is None else measure(models[best], test)
     return SizeSelection(np.array(ordered), seen, unseen, ordered[best], models[best], tested)
 
@@ -49,20 +50,25 @@ def choose_clusters(
     test: Any = None,
     *,
     estimator: Any = None,
-    min_gain: float = 0.1,
+    min_gain: float | None = None,
 ) -> SizeSelection:
     """Mean distortion against the number of clusters, for `KMeans` or another quantiser.
 
     More codewords lower the distortion even of unseen data. So the choice is the size of least evaluation
-    distortion once each doubling has paid the share `min_gain` of it; with 0, it is simply the least.
+    distortion once each doubling has paid the share `min_gain` of it. The default is what a doubling gains
+    on D columns without any clusters, 1 - 2^(-2/D); with 0, the least distortion wins.
     """
-    check_number("min_gain", min_gain, low=0, high=0.99)
-    sizes = sorted(set(sizes))
-    return select_size(
-        KMeans(random_state=0) if estimator is None else estimator,
-        "n_clusters",
-        sizes,
-        (training, evaluation, test),
-        lambda model, data: model.codebook_.distortion(model._new_rows(data)),
-        lambda distortions: np.argmin(distortions / (1 - min_gain) ** np.log2(sizes)),
-    )
+    if min_gain is not None:
+        check_number("min_gain", min_gain, low=0, high=0.99)
+
+    def choose(models: list[Any], distortions: np.ndarray) -> Any:
+        codebook = models[0].codebook_
+        power = 1 if codebook.measure.term != SQUARE else 2
+        kept = 2 ** (-power / codebook.width) if min_gain is None else 1 - min_gain
+        return np.argmin(distortions / kept ** np.log2([model.n_clusters for model in models]))
+
+    def measure(model: Any, data: Any) -> float:
+        return model.codebook_.distortion(model._new_rows(data))
+
+    template = KMeans(random_state=0) if estimator is None else estimator
+    return select_size(template, "n_clusters", sizes, (training, evaluation, test), measure, choose)
