@@ -39,14 +39,15 @@ def plot_codebook(codebook: Any, rows: Any = None, *, ax: "Axes | None" = None) 
     ax, points = axes_or_new(ax, (5, 5)), _points(rows, 2)
     from matplotlib.colors import to_rgba_array
 
-    xs, ys, grid = _grid_around(np.vstack([codebook.codewords, points]))
+    words = codebook.codewords
+    xs, ys, grid = _grid_around(np.vstack([words, points]))
     codes = codebook.encode(grid).reshape(_GRID, _GRID)
     picture = to_rgba_array(COLOURS, alpha=0.2)[codes % len(COLOURS)]
     is_border = np.diff(codes, axis=0, prepend=codes[:1]) | np.diff(codes, axis=1, prepend=codes[:, :1])
     picture[is_border != 0] = to_rgba_array(INK)
     ax.imshow(picture, origin="lower", extent=(xs[0], xs[-1], ys[0], ys[-1]), aspect="auto")
-    ax.scatter(*points.T, s=4, color=INK, alpha=0.35, linewidth=0)
-    ax.scatter(*codebook.codewords.T, s=50, marker="X", color=RED, edgecolor="white", linewidth=0.7)
+    ax.scatter(points[:, 0], points[:, 1], s=4, color=INK, alpha=0.35, linewidth=0)
+    ax.scatter(words[:, 0], words[:, 1], s=50, marker="X", color=RED, edgecolor="white", linewidth=0.7)
     ax.set(xlabel="Column 0", ylabel="Column 1")
     return ax
 
@@ -137,7 +138,7 @@ def _draw_contours(ax: "Axes", mixture: Mixture, points: np.ndarray, extremes: n
     xs, ys, grid = _grid_around(extremes)
     density = np.exp(mixture.log_density(grid)).reshape(_GRID, _GRID)
     add_colour_bar(ax, ax.contourf(xs, ys, density, levels=10, cmap="Blues"), "Probability density")
-    ax.scatter(*points.T, s=4, color=INK, alpha=0.35, linewidth=0)
+    ax.scatter(points[:, 0], points[:, 1], s=4, color=INK, alpha=0.35, linewidth=0)
     for mean, covariance in zip(mixture.means, mixture.matrices, strict=True):
         variances, directions = np.linalg.eigh(covariance)
         width, height = 2 * _ELLIPSE_DEVIATIONS * np.sqrt(variances)
