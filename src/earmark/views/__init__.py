@@ -1,4 +1,4 @@
-"""Plots and the review page. Each plot draws on the Matplotlib axes `ax`, or on new ones, and returns them."""
+"""Plots and the review page. A plot draws on the Matplotlib axes `ax`, or on new ones, and returns them."""
 
 from earmark.core.lazy import lazy_exports
 
