@@ -211,8 +211,9 @@ def _finish_ratio(posterior: Any, ratios: np.ndarray, offset: int) -> int:
     return mask_bits((reciprocal == 0) & (posterior > NEGLIGIBLE))
 
 
-@subroutine
+@inline
 def _backward(
+    width: int,
     blocks: Blocks,
     inflow: Inflow,
     scores: np.ndarray,
@@ -226,7 +227,7 @@ def _backward(
     counts: np.ndarray,
 ) -> None:
     logs, filtered, ratios, posteriors = scratch[0], tiles[0], tiles[1], tiles[2]
-    n_states, width, sequence, doubtful = scores.shape[1], len(logs), len(edges) - 1, 0
+    n_states, sequence, doubtful = scores.shape[1], len(edges) - 1, 0
     for after in range(len(lattice), 0, -TILE):
         # Row r of a tile is the step `after` - r; row 0 is carried over. A ratio is posterior / predicted.
         stop = min(TILE, after) + 1
@@ -293,4 +294,20 @@ def backward_pass(
     counts: np.ndarray,
 ) -> None:
     """Turn filtered values into posteriors. Expected transitions are `counts` + weight * `products`."""
-    _backward(blocks, inflow, scores, rows, edges, scratch, tiles, lattice[0], lattice[1], products, counts)
+    arguments = (
+        blocks,
+        inflow,
+        scores,
+        rows,
+        edges,
+        scratch,
+        tiles,
+        lattice[0],
+        lattice[1],
+        products,
+        counts,
+    )
+    if scratch.shape[1] == BLOCK:  # as a constant, the usual width needs no loops over blocks
+        _backward(BLOCK, *arguments)
+    else:
+        _backward(scratch.shape[1], *arguments)
