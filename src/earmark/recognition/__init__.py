@@ -21,7 +21,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ],
         "selection": ["Estimate", "Trial"],
         "shared_gaussians": ["SharedGaussians"],
-        "views": ["CepstralView", "FeatureView", "SummaryView", "View"],
+        "views": ["CepstralView", "DetailView", "FeatureView", "SummaryView", "View"],
         "window_detector": ["WindowDetector", "Windows"],
         "dna": ["DnaModel"],
         "dna_training": ["train_dna"],

@@ -15,7 +15,7 @@ from earmark.recognition.recognisers import (
     MarkovRecogniser,
     VQRecogniser,
 )
-from earmark.recognition.views import FeatureView, SummaryView, View, default_views
+from earmark.recognition.views import DetailView, FeatureView, SummaryView, View, default_views
 
 _OF_CLIPS: dict[str, Any] = {kind.method: kind for kind in (GaussianRecogniser, KernelRecogniser)}
 _OF_FRAMES: dict[str, Any] = {
@@ -34,12 +34,15 @@ _PLAUSIBLE_IF_SHORT = (
     "gaussian on summary",
     "gmm on timbre",
     "dtw on timbre",
+    "gaussian on detail",
 )
 _PLAUSIBLE_IF_LONG = (
     "gaussian on summary",
     "gmm on timbre",
     "kernel on summary",
+    "kernel on detail",
     "gmm on shape",
+    "gaussian on detail",
     "vq on timbre",
 )
 
@@ -70,7 +73,7 @@ def candidates(method: str | Sequence[Member], features: Any, size: int | None, 
     members = []
     for kind in [*_OF_CLIPS, *_OF_FRAMES] if method in ("auto", "fusion") else [method]:
         for name, view in views.items():
-            is_summary = isinstance(view, SummaryView)
+            is_summary = isinstance(view, SummaryView | DetailView)
             if features is None and is_summary != (kind in _OF_CLIPS):
                 continue
             recogniser = (

@@ -31,6 +31,7 @@ from earmark.recognition.sounds import Sound, as_sounds, by_recording, cut_piece
 from earmark.recognition.views import describe
 
 UNKNOWN = "unknown"
+MOST_CLASSES = 1000
 REJECTED_SHARE = 0.05  # of the sounds that do belong to a class
 _PIECES_AT_ONCE, _RECORDINGS_PER_TASK = 256, 32
 
@@ -96,7 +97,7 @@ class Classifier(Estimator, Saveable):
         check_number("budget", self.budget, low=0)
         check_integer("random_state", self.random_state, low=0, high=2**32 - 1)
         labels = _as_labels(y, len(sounds))
-        _require_two_classes(labels)
+        _check_classes(labels)
         rate = choose_rate(sounds) if self.rate is None else check_rate(self.rate)
         views = dict.fromkeys(
             member.view for member in candidates(self.method, self.features, self.size, rate)
@@ -105,7 +106,7 @@ class Classifier(Estimator, Saveable):
 
     def fit_corpus(self, corpus: Corpus, groups: Any = None, progress: Progress | None = None) -> Self:
         """`fit`, but for the segmenter."""
-        _require_two_classes(corpus.labels)
+        _check_classes(corpus.labels)
         classes, counts = np.unique(corpus.labels, return_counts=True)
         class_priors(self.priors, counts)
         units = independent_units([clip.sound for clip in corpus.clips], groups)
@@ -139,6 +140,7 @@ class Classifier(Estimator, Saveable):
         if labels.dtype.kind == "U":
             known = {label_key(label): label for label in self.classes_.tolist()}
             labels = np.array([known.get(label_key(label), label) for label in labels.tolist()])
+        _check_classes(np.union1d(self.classes_, labels))
         views = list(dict.fromkeys(member.view for member in self.members_))
         corpus = extract_corpus(sounds, labels, self.rate_, views, self.n_jobs, progress)
         classes = np.union1d(self.classes_, corpus.labels)
@@ -250,9 +252,12 @@ def _as_labels(y: Any, count: int) -> np.ndarray:
     return labels
 
 
-def _require_two_classes(labels: np.ndarray) -> None:
-    if len(np.unique(labels)) < 2:
+def _check_classes(labels: np.ndarray) -> None:
+    count = len(np.unique(labels))
+    if count < 2:
         raise DataError(f"training needs at least two classes, and there is only {labels[0].item()!r}")
+    if count > MOST_CLASSES:
+        raise DataError(f"there are {count:,} different labels, and the limit is {MOST_CLASSES:,} classes")
 
 
 def member_scores(

@@ -122,10 +122,7 @@ class SummaryView(View):
         means = chosen @ tracks
         spreads = np.log(np.sqrt(np.abs(chosen @ np.square(tracks) - np.square(means))) + 0.02)
 
-        # Loud windows count for more, so the silence around a short event does not describe it.
-        starts = np.arange(len(texture)) * len(all_bands) // len(texture)
-        power = np.add.reduceat(np.exp(all_bands - all_bands.max()), starts).sum(axis=1)
-        weights = np.sqrt(np.convolve(power, np.ones(7))[3:-3])
+        weights = _loudness_weights(all_bands, len(texture), 7)
         onsets = np.maximum(bands[2:] - bands[:-2], 0).mean(axis=1) if len(bands) > 2 else np.zeros(1)
         dynamics = [
             np.maximum(_quantiles(levels, _LEVEL_SHARES), -14),
@@ -134,18 +131,37 @@ class SummaryView(View):
         parts = [
             means[:, : cepstra.shape[1]].ravel(),
             spreads.ravel(),
-            weights @ texture / weights.sum(),
+            weights @ texture,
             *dynamics,
         ]
         return np.concatenate(parts, dtype=np.float32)[None]
 
 
+@dataclass(frozen=True)
+class DetailView(View):
+    """One row a clip: the mean and the spread of a `feature`, such as texture over short windows."""
+
+    bands: Feature
+    feature: Feature
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.bands, self.feature
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        bands, rows = features
+        weights = _loudness_weights(bands, len(rows), 1)
+        mean = weights @ rows
+        return np.concatenate([mean, np.sqrt(weights @ np.square(rows - mean))], dtype=np.float32)[None]
+
+
 def default_views(rate: int) -> dict[str, View]:
-    """`summary` and `timbre` span the whole band. `shape` keeps only the broad outline that voices share."""
+    """All span the whole band but `shape`, which keeps only the broad outline that voices share."""
     wide = wide_bands(rate)
     voice = LogMel(mels=26, low=60.0, high=min(wide.high or 0, 5000.0))
     return {
         "summary": SummaryView(wide, Texture()),
+        "detail": DetailView(wide, Texture(window=0.32, hop=0.1)),
         "timbre": CepstralView(wide, trim=35.0, most=200),
         "shape": CepstralView(voice, most=150, count=9, order=2, centring=0.4),
     }
@@ -190,6 +206,13 @@ def _relative_bands(bands: np.ndarray, trim: float) -> tuple[np.ndarray, np.ndar
     levels = np.log(power)
     kept, loudest = _loud_part(levels, trim), levels.max()
     return np.maximum(bands[kept] - (top + loudest), -_RANGE), levels[kept] - loudest
+
+
+def _loudness_weights(bands: np.ndarray, count: int, span: int) -> np.ndarray:
+    """Weights of `count` windows of `span` hops, so that the quiet around an event counts for little."""
+    power = np.add.reduceat(np.exp(bands - bands.max()), np.arange(count) * len(bands) // count).sum(axis=1)
+    weights = np.sqrt(np.convolve(power, np.ones(span))[span // 2 :][:count])
+    return weights / weights.sum()
 
 
 def _quantiles(values: np.ndarray, shares: Any) -> np.ndarray:

@@ -62,7 +62,7 @@ class WindowStream:
 
     def __init__(self, windows: Windows) -> None:
         self._windows, self._features = windows, windows.front_end.separate_stream()
-        self._transform = cosine_transform(windows.bands.mels, _CEPSTRA)
+        self._transform = cosine_transform(windows.bands.mels, _CEPSTRA).T.copy()
         self._silent_level = np.log(windows.bands.floor) * np.sqrt(windows.bands.mels)
         self._texture_hop = max(
             1, windows.texture.clock(windows.rate).hop // windows.bands.clock(windows.rate).hop
@@ -81,7 +81,8 @@ class WindowStream:
 
     def _add(self, bands: np.ndarray, texture: np.ndarray) -> tuple[int, int]:
         """How many frames there have been, and how many of them have their texture."""
-        self._cepstra = np.concatenate([self._cepstra, bands @ self._transform])
+        # BLAS rounds differently on each number of threads, and a cluster's workers have only one.
+        self._cepstra = np.concatenate([self._cepstra, np.einsum("fb,cb->fc", bands, self._transform)])
         self._texture = np.concatenate([self._texture, texture])
         textures = self._first_texture + len(self._texture)
         return self._first_frame + len(self._cepstra), textures * self._texture_hop
