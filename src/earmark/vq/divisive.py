@@ -59,7 +59,7 @@ class TreeVQ(_SplittingQuantiser):
 class DivisiveClustering(_SplittingQuantiser):
     """Split the cell of most distortion, or every cell in turn if `uniform`, until there are `n_clusters`.
 
-    Then cells of fewer than `min_count` rows are pruned, and codewords nearer than `min_distance` merged.
+    Then codewords nearer than `min_distance` are merged, and cells of fewer than `min_count` rows pruned.
     The other arguments are those of `LBG`.
     """
 
@@ -96,10 +96,8 @@ class DivisiveClustering(_SplittingQuantiser):
     def _fit(self, rows: Rows) -> Clustering:
         fit: Fit[Any] = grow_tree(rows, self.n_clusters, self.distance, self._splitting(), bool(self.uniform))
         codebook = Codebook(fit.model.codewords, self.distance)
-        # Merging moves rows and pruning moves codewords, so each may give the other more to do.
-        while self.min_count or self.min_distance:
-            size = codebook.size
-            codebook = merge_cells(prune_cells(codebook, rows, self.min_count), rows, self.min_distance)
-            if codebook.size == size:
-                break
+        if self.min_distance:
+            codebook = merge_cells(codebook, rows, self.min_distance)
+        if self.min_count:
+            codebook = prune_cells(codebook, rows, self.min_count)
         return Clustering.of(replace(fit, model=codebook), FullSearch(rows))

@@ -94,7 +94,7 @@ def grow_tree(rows: Rows, size: int, distance: Any, splitting: Splitting, unifor
 
 
 def prune_cells(codebook: Codebook, data: Any, min_count: float) -> Codebook:
-    """Drop cells, thinnest first, until each holds `min_count` rows. Their rows join the nearest others."""
+    """Drop cells, thinnest first, until each holds `min_count` rows. The other codewords stay put."""
     check_number("min_count", min_count, low=0)
     rows = _rows_for(codebook, data)
     while True:
@@ -104,9 +104,7 @@ def prune_cells(codebook: Codebook, data: Any, min_count: float) -> Codebook:
             return codebook
         # Only half go at once, since their rows may be enough to fill the rest.
         kept = np.sort(np.argsort(cells.counts, kind="stable")[(thin + 1) // 2 :])
-        codebook = lloyd(
-            Codebook(codebook.codewords[kept], codebook.distance), rows, Stopping(1), keep_codes=False
-        ).model
+        codebook = Codebook(codebook.codewords[kept], codebook.distance)
 
 
 def merge_cells(codebook: Codebook, data: Any, min_distance: float) -> Codebook:
