@@ -34,6 +34,8 @@ def test_types(given, used):
         (np.ones((3, 0)), "0 feature"),
         (np.ones((2, 2), complex), "Complex"),
         (scipy.sparse.eye(3), "sparse"),
+        ("x.npy", "pass earmark.Chunks"),
+        ([np.eye(3), np.eye(3)[:2]], "unequal length"),
         (Chunks([]), "no rows"),
         (Chunks([np.ones((2, 2)), np.ones((2, 3))]), "3 features.*expecting 2"),
     ],

@@ -57,6 +57,15 @@ def test_distortion_never_rises_and_ends_at_the_centroids(distance, init):
         np.testing.assert_allclose(codeword, vq.centroid(rows[model.labels_ == code], distance), atol=1e-12)
 
 
+def test_cosine_with_a_row_of_zeros():
+    rows = blobs(300, 4)[0]
+    model = vq.KMeans(5, init=3 * rows[:5], distance="cosine", tol=0)
+    codewords, objectives = model.fit(rows).cluster_centers_, model.objectives_
+    model.fit(np.vstack([rows, np.zeros(4)]))
+    np.testing.assert_allclose(model.cluster_centers_, codewords)
+    np.testing.assert_allclose(model.objectives_[:5], objectives[:5] + 1)
+
+
 def test_a_function_as_the_distance():
     rows = blobs(300, 3)[0]
     own = vq.KMeans(5, distance=lambda rows, codeword: ((rows - codeword) ** 2).sum(axis=1), random_state=0)

@@ -27,7 +27,14 @@ def as_table(data: Any, width: int | None = None, owner: str = "the model") -> n
     """Check that `data` is a 2-D table of real numbers. An array is neither copied nor read."""
     if hasattr(data, "toarray"):
         raise DataError("sparse input is not supported: pass X.toarray()")
-    table = np.asarray(data)
+    if isinstance(data, str | os.PathLike | Iterator):
+        raise DataError("X must be an array; for files, or a table in parts, pass earmark.Chunks([...])")
+    try:
+        table = np.asarray(data)
+    except ValueError:
+        raise DataError(
+            "X has rows of unequal length; for a table in parts, pass earmark.Chunks([...])"
+        ) from None
     if table.dtype.kind == "c":
         raise DataError("Complex data not supported")
     if table.dtype.kind not in "fiub":

@@ -4,7 +4,7 @@ Rows are summed as differences from their codeword, for which float32 is enough 
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -50,6 +50,13 @@ def accumulate_cells(codebook: Codebook, chunk: Chunk, keep_codes: bool = False)
     if type(codebook) is Codebook and codebook.distance == "euclidean":
         codes = nearest_codes(chunk.rows, codebook.codewords_as(chunk.rows.dtype), SQUARE)
         return sum_gaps(codebook, chunk, codes, keep_codes)
+    if type(codebook) is Codebook and codebook.distance == "cosine":
+        units, directions = map(codebook.measure.summands, (chunk.rows, codebook.codewords))
+        if np.vecdot(units, units).all() and directions.any(axis=1).all():
+            # Between unit vectors, 1 - cos is half the squared Euclidean distance.
+            cells = accumulate_cells(Codebook(directions), chunk._replace(rows=units), keep_codes)
+            gaps = cells.gaps + cells.counts[:, None] * (directions - codebook.codewords)
+            return replace(cells, gaps=gaps, distortions=cells.distortions / 2)
     codes, distortions = codebook.nearest(chunk.rows)
     cells = sum_gaps(codebook, chunk, codes, keep_codes or not codebook.measure.is_summable)
     cells.distortions[:] = np.bincount(codes, chunk.weigh(distortions), codebook.size)
