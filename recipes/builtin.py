@@ -16,10 +16,10 @@ from earmark.recognition.builtin import BUILTIN_PATH
 from recipes import training, trials
 from recipes.examples import Scenes
 from recipes.pool import decode_source
-from recipes.scenes import is_held_out, render_shard
+from recipes.scenes import HARD_SHARDS, USUAL_SHARDS, is_held_out, render_shard
 from recipes.sources import SOURCES
 
-SHARDS = range(72)
+SHARDS = [*USUAL_SHARDS, *HARD_SHARDS]
 STEPS_WITHOUT_HELD_OUT, STEPS_WITH_ALL = 6000, 18000
 
 
@@ -31,13 +31,13 @@ def main(data: Path, work: Path) -> None:
     torch.set_num_threads(1)  # The result would depend on the number of threads.
     model = training.new_model()
     training.train(
-        model, Scenes.load([s for s in SHARDS if not is_held_out(s)], work), STEPS_WITHOUT_HELD_OUT
+        model, Scenes.load([s for s in USUAL_SHARDS if not is_held_out(s)], work), STEPS_WITHOUT_HELD_OUT
     )
     trial = Segmenter(SilenceGate(training.export(model), "other"), min_duration=1.0)
     trial.save(work / "trial.earmark")
-    tuned = trials.tune(trial, [trials.Programme.join(s, work) for s in SHARDS if is_held_out(s)])
+    tuned = trials.tune(trial, [trials.Programme.join(s, work) for s in USUAL_SHARDS if is_held_out(s)])
 
-    training.train(model, Scenes.load(list(SHARDS), work), STEPS_WITH_ALL)
+    training.train(model, Scenes.load(SHARDS, work), STEPS_WITH_ALL)
     replace(tuned, detector=SilenceGate(training.export(model), "other")).save(BUILTIN_PATH)
 
 

@@ -14,15 +14,21 @@ from recipes.sources import SOURCES
 SEED = 2027
 LENGTH = 10 * RATE
 SHARD_SIZE = 250
+USUAL_SHARDS, HARD_SHARDS = range(72), range(72, 86)
 LABELS = ("speech", "speech_over_music", "music", "other")
-# Each kind of scene is a method of `Studio`, and has a label and a share.
+# Each kind of scene is a method of `Studio`. It has a label, and a share of the usual and of the hard shards.
 KINDS = {
-    "talk": ("speech", 0.25),
-    "talk_over_bed": ("speech_over_music", 0.2),
-    "instrumental": ("music", 0.145),
-    "recorded_song": ("music", 0.025),
-    "made_song": ("music", 0.18),
-    "other": ("other", 0.2),
+    "talk": ("speech", 0.25, 0),
+    "talk_over_bed": ("speech_over_music", 0.2, 0.12),
+    "instrumental": ("music", 0.145, 0),
+    "recorded_song": ("music", 0.025, 0.03),
+    "made_song": ("music", 0.18, 0),
+    "other": ("other", 0.2, 0),
+    "faint_talk": ("speech", 0, 0.28),
+    "faint_music": ("music", 0, 0.1),
+    "solo_song": ("music", 0, 0.22),
+    "half_sung_song": ("music", 0, 0.15),
+    "faint_other": ("other", 0, 0.1),
 }
 _USES_OF_A_VOCAL = 2  # the vocoder is the slowest step
 
@@ -78,6 +84,41 @@ class Studio:
         for _ in range(self.random.choice([0, 0, 1, 1, 2])):
             sound = sound + self._sound() * gain(self.random.uniform(-25, 0))
         return sound
+
+    def faint_talk(self) -> np.ndarray:
+        return self._in_steady_noise(self._voice(), decibels=(-5, 18))
+
+    def faint_music(self) -> np.ndarray:
+        return self._in_steady_noise(self._music("music"), decibels=(0, 15))
+
+    def faint_other(self) -> np.ndarray:
+        return self._in_steady_noise(self._sound(), decibels=(-5, 18))
+
+    def solo_song(self) -> np.ndarray:
+        random = self.random
+        vocal = self._vocoded(singing.sing_aria if self._chance(0.6) else singing.sing)
+        if self._chance(0.5):  # trained voices ring at about 3 kHz
+            hertz = np.array([1500, 2400, 3100, 4200]) * random.uniform(0.9, 1.1)
+            vocal = effects.filtered(vocal, hertz, np.array([0, 1, 1, -0.5]) * random.uniform(5, 18))
+        vocal = effects.equalise(effects.change_speed(vocal, log_uniform(0.8, 1, random))[:LENGTH], random)
+        vocal = effects.reverberate(vocal, random, log_uniform(0.3, 2.5, random), random.uniform(-8, 12))
+        if self._chance(0.4):
+            vocal = unit_level(vocal) + self._music("music") * gain(-random.uniform(12, 28))
+        return self._in_steady_noise(vocal, decibels=(-2, 35))
+
+    def half_sung_song(self) -> np.ndarray:
+        vocal = self._room(self._vocoded(singing.half_sing), chance=0.6, longest=2)
+        return vocal * gain(self.random.uniform(-6, 6)) + self._music("music")
+
+    def _in_steady_noise(self, sound: np.ndarray, decibels: tuple[float, float]) -> np.ndarray:
+        """As on an old film or tape: hiss, rumble and hum."""
+        random = self.random
+        noise = signals.noise(LENGTH, random)
+        if self._chance(0.4):
+            noise = noise + signals.hum(LENGTH, random) * gain(random.uniform(-20, 0))
+        if self._chance(0.3):
+            noise = noise + self._join(self.pool.pick("ambience", random), 1, 1e-6)
+        return unit_level(sound) + unit_level(noise) * gain(-random.uniform(*decibels))
 
     def _chance(self, probability: float) -> bool:
         return bool(self.random.random() < probability)
@@ -177,7 +218,8 @@ def render_shard(index: int, work: Path) -> None:
     sources = tuple(source for source in SOURCES if source.held_out == is_held_out(index))
     random = np.random.default_rng([SEED, index])
     studio = Studio(Pool(sources, work), random)
-    kinds = random.choice(list(KINDS), SHARD_SIZE, p=[share for _, share in KINDS.values()])
+    shares = [hard if index in HARD_SHARDS else usual for _, usual, hard in KINDS.values()]
+    kinds = random.choice(list(KINDS), SHARD_SIZE, p=shares)
     scenes = np.array([studio.scene(kind) for kind in kinds], np.float16)
     path.parent.mkdir(exist_ok=True)
     with atomic_write(path) as file:

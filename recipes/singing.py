@@ -64,7 +64,12 @@ def sing_aria(voice: Voice, random: Generator) -> np.ndarray:
     return sing(voice, random, operatic=True)
 
 
-def sing(voice: Voice, random: Generator, *, operatic: bool = False) -> np.ndarray:
+def half_sing(voice: Voice, random: Generator) -> np.ndarray:
+    """As in the blues, where the tune keeps much of the slide of speech."""
+    return sing(voice, random, speech_like=0.5)
+
+
+def sing(voice: Voice, random: Generator, *, operatic: bool = False, speech_like: float = 0) -> np.ndarray:
     """Vowels held on the notes of a tune, with glides, scoops and vibrato."""
     wordy, held = [0.68, 0.2, 0.06, 0.05, 0.01], [0.45, 0.28, 0.12, 0.1, 0.05]
     beats = random.choice(
@@ -87,7 +92,7 @@ def sing(voice: Voice, random: Generator, *, operatic: bool = False) -> np.ndarr
         vibrato *= random.choice([0.05, 0.2, 0.4, 0.8]) * np.minimum(age / random.uniform(0.05, 0.6), 1)
     drift = gaussian_filter1d(random.normal(0, random.uniform(0.2, 1.2), len(places)), 5)
     spoken = _at(voice.semitones, places)
-    intonation = np.clip(spoken - np.median(spoken), -4, 4) * random.uniform(0, 0.45)
+    intonation = np.clip(spoken - np.median(spoken), -4, 4) * (random.uniform(0, 0.45) + speech_like)
     key = min(
         np.median(spoken) + random.uniform(0, 12) + 9 * operatic, 12 * np.log2(750 if operatic else 450)
     )

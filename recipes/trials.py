@@ -63,7 +63,11 @@ def score(segmenter: Segmenter, programmes: list[Programme]) -> dict[str, float]
     )
     merged_found, merged_truth = (np.where(x == SPEECH_OVER_MUSIC, SPEECH, x) for x in (found, truth))
     right = merged_found == merged_truth
-    shares = {"four labels": found == truth, "three": right, **{kind: right[kinds == kind] for kind in KINDS}}
+    shares = {
+        "four labels": found == truth,
+        "three": right,
+        **{kind: right[kinds == kind] for kind in np.unique(kinds).tolist()},
+    }
     return {name: round(100 * float(share.mean()), 1) for name, share in shares.items()}
 
 
