@@ -8,16 +8,25 @@ from scipy.signal import fftconvolve
 
 from benchmarks.harness import DATA, Table, options
 from benchmarks.recognition_accuracy import PAGE, Split, tasks
-from earmark.features import EIH, LPC, FilterBank, FrontEnd, LogMel
+from earmark.features import EIH, LPC, FilterBank, FrontEnd, deltas
 from earmark.io.audio import read_audio
 from earmark.io.datasets import load_dataset
-from earmark.recognition import CepstralView, Classifier, FeatureView, HMMRecogniser, Member
+from earmark.recognition import Classifier, FeatureView, HMMRecogniser, Member
 from earmark.recognition.candidates import candidates
 from earmark.recognition.corpus import Corpus
 from earmark.recognition.selection import fitted
 from earmark.recognition.sounds import Samples
+from earmark.recognition.views import cosine_transform
 
 RATE = 8000
+
+
+class CosineTerms(FeatureView):
+    """The first 13 terms of the cosine transform of each frame, and their deltas, as MFCCs are of log-mel."""
+
+    def frames(self, *features: np.ndarray) -> np.ndarray:
+        terms = super().frames(*features) @ cosine_transform(features[0].shape[1], 13)
+        return np.hstack([terms, deltas(terms)])
 
 
 def accuracy(member: Member, test: Corpus) -> np.ndarray:
@@ -70,12 +79,8 @@ def feature_table(record: bool) -> None:
         "`eih,deltas`": "eih,deltas",
     }
     views = {name: FeatureView(FrontEnd(RATE, features).stacked) for name, features in as_given.items()}
-    for name, feature in {
-        "mel bands": LogMel(),
-        "the bank of filters": FilterBank(),
-        "the EIH": EIH(),
-    }.items():
-        views[f"13 cosine terms of {name}"] = CepstralView(feature, trim=1000.0, count=13, order=2, root=0.0)
+    for name, feature in {"the bank of filters": FilterBank(), "the EIH": EIH()}.items():
+        views[f"13 cosine terms of {name}"] = CosineTerms(feature)
     views["The default, `shape`"] = candidates("hmm", None, None, RATE)[-1].view
     members = [Member(name, view, HMMRecogniser()) for name, view in views.items()]
 
