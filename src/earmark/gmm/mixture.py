@@ -45,8 +45,9 @@ class Mixture(Saveable):
         check_array("covariances", self.covariances, shape)
         _ = self.whiteners  # refuses what is not positive definite
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.weights, self.means, self.covariances, self.covariance_type)
+    def __getstate__(self) -> dict[str, Any]:
+        """The whiteners travel to workers too, since LAPACK might round them otherwise there."""
+        return {name: value for name, value in vars(self).items() if name != "_packed"}
 
     @classmethod
     def stack(cls, mixtures: Sequence["Mixture"]) -> "Mixture":

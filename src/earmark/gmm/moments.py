@@ -7,7 +7,11 @@ import numpy as np
 
 from earmark.core.checks import check_array
 from earmark.core.errors import DataError
+from earmark.core.jit import kernel
+from earmark.core.lanes import aligned_zeros
+from earmark.core.matrices import multiply
 from earmark.core.rows import Chunk, Rows, check_finite, members_by_code
+from earmark.core.tiles import lanes_of
 from earmark.io.model_file import Saveable
 
 
@@ -109,14 +113,31 @@ def group_moments(chunk: Chunk, labels: np.ndarray | None, size: int, full: bool
             # Measured from a member, a constant column has a scatter of exactly 0.
             origin = gaps[shares.argmax()].copy()
             gaps -= origin
-            shift = shares @ gaps / (counts[group] or 1)
+            shift = np.einsum("i,ij->j", shares, gaps) / (counts[group] or 1)
             gaps -= shift
             if weights is not None:
                 gaps *= np.sqrt(shares)[:, None]
             means[group] = origin + shift
-            scatter[group] = gaps.T @ gaps if full else np.einsum("ij,ij->j", gaps, gaps)
+            scatter[group] = _scatter_matrix(gaps) if full else np.einsum("ij,ij->j", gaps, gaps)
     check_finite(rows, scatter)
     return Moments(counts, means, scatter)
+
+
+def _scatter_matrix(gaps: np.ndarray) -> np.ndarray:
+    """gaps.T @ gaps, without BLAS, whose rounding depends on the number of threads that a worker has."""
+    width = gaps.shape[1]
+    padded = aligned_zeros((len(gaps), width + -width % lanes_of(np.float64)), np.float64)
+    padded[:, :width] = gaps
+    products = aligned_zeros((width, padded.shape[1]), np.float64)
+    _add_products(padded, products)
+    return products[:, :width]
+
+
+@kernel
+def _add_products(padded: np.ndarray, products: np.ndarray) -> None:
+    for first in range(0, len(padded), 64):
+        block = padded[first : first + 64]
+        multiply(block[:, : len(products)].T, block, products, True)
 
 
 def _labelled_moments(grouping: tuple[np.ndarray | None, int, bool], chunk: Chunk) -> Moments:
