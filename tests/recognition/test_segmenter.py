@@ -132,6 +132,9 @@ def test_only_background_is_silent_for_being_faint(background, faint):
         ({"min_duration": -1}, "min_duration"),
         ({"min_duration": math.nan}, "min_duration"),
         ({"merge": {"spech": "a"}}, "labels are a, b"),
+        ({"merge": "a=b"}, "must map labels"),
+        ({"merge": {"a": ""}}, "must map labels"),
+        ({"track": 2}, "describe a file"),
         ({"source": []}, "no samples"),
         ({"source": [0, 0, math.nan]}, "0.002 s"),
         ({"model": object()}, "does not label sound"),
@@ -141,3 +144,36 @@ def test_mistakes_are_named(arguments, message):
     defaults = {"source": np.ones(500), "rate": RATE, "model": Segmenter(Dictation("a", "b"))}
     with pytest.raises(EarmarkError, match=message):
         earmark.segment(**defaults | arguments)
+
+
+def test_live_finds_a_change_whose_evidence_takes_longer_than_the_delay():
+    samples = dictate([[3, 0]] * 100 + [[0, 0.5]] * 200)
+    live = earmark.LiveSegmenter(RATE, Segmenter(Dictation("a", "b"), 20))
+    first, second = live.push(samples) + live.flush()
+    assert (first.label, second.label) == ("a", "b")
+    assert 10 <= first.end <= 12  # the cost is repaid at 14 s, and the delay reaches back from there
+
+
+@pytest.mark.parametrize("block", [STEP, 77, 10**6])
+def test_live_segments_keep_their_shortest_length_however_the_sound_is_cut(block):
+    samples = dictate(np.random.default_rng(2).normal(0, 1, (900, 3)))
+    live = earmark.LiveSegmenter(RATE, Segmenter(Dictation(*"abc"), 2, 1.5), max_delay=0.8)
+    whole = live.push(samples) + live.flush()
+    parts = [s for start in range(0, len(samples), block) for s in live.push(samples[start : start + block])]
+    assert parts + live.flush() == whole
+    assert len(whole) > 10
+    assert min(segment.duration for segment in whole[:-1]) >= 1.5 - 1e-6
+    assert all(a.end == b.start and a.label != b.label for a, b in itertools.pairwise(whole))
+
+
+@pytest.mark.parametrize("delay", [-1, 0, 0.3])
+def test_a_delay_that_the_model_cannot_keep_is_refused(delay):
+    with pytest.raises(EarmarkError, match=r"max_delay .* at least 0\.4"):
+        earmark.LiveSegmenter(RATE, Segmenter(Dictation("a", "b")), max_delay=delay)
+
+
+def test_two_spellings_of_a_merged_label_are_one():
+    samples, model = dictate([[5, 0]] * 5 + [[0, 5]] * 5), Segmenter(Dictation("a", "b"), 1)
+    assert spans(earmark.segment(samples, RATE, model=model, merge={"a": "Talk", "b": "talk"})) == [
+        (0, 1, "Talk")
+    ]

@@ -18,13 +18,14 @@ class StreamingViterbi:
 
     Without `max_delay` it is the exact Viterbi path, and memory follows the longest undecided stretch.
     With it, at most that many steps stay undecided: older ones follow the path that is best at the time, and
-    the paths that disagree are dropped, so that the whole stays legal.
+    the paths that disagree are dropped, so that the whole stays legal. With `prune=False` they are kept:
+    the result may then jump from one path to another, but evidence can build up for longer than the delay.
     """
 
-    def __init__(self, topology: Topology, max_delay: int | None = None) -> None:
+    def __init__(self, topology: Topology, max_delay: int | None = None, *, prune: bool = True) -> None:
         if max_delay is not None:
             check_integer("max_delay", max_delay, low=0)
-        self.topology, self.max_delay = topology, max_delay
+        self.topology, self.max_delay, self.prune = topology, max_delay, prune
         self._restart()
 
     def _restart(self) -> None:
@@ -96,7 +97,8 @@ class StreamingViterbi:
         ancestors = alive.copy()
         trace_survivors(self._pointers[: self._pending], ancestors, count - 1)
         chosen = ancestors[self._survivors[alive].argmax()]
-        self._survivors[alive[ancestors != chosen]] = -np.inf
+        if self.prune:
+            self._survivors[alive[ancestors != chosen]] = -np.inf
         return self._take(count, chosen)
 
     def _take(self, count: int, last_state: int) -> np.ndarray:

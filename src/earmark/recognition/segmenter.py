@@ -70,11 +70,17 @@ class Segmenter(Saveable):
 
 
 def _renamed(labels: tuple[str, ...], merge: Mapping[str, str]) -> list[str]:
+    if not isinstance(merge, Mapping) or not all(
+        isinstance(name, str) and name.strip() for pair in merge.items() for name in pair
+    ):
+        raise OptionError(f"merge must map labels to labels, as in {{'music': 'other'}}, not {merge!r}")
     known = {label_key(label): label for label in labels}
-    renames = {label_key(old): known.get(label_key(new), new) for old, new in merge.items()}
     for old in merge:
         if label_key(old) not in known:
             raise OptionError(f"cannot merge {old!r}: the model's labels are {', '.join(known.values())}")
+    # Of two spellings of a new label, the model's own wins, and then the first.
+    spellings = {label_key(label): label for label in reversed([*labels, *merge.values()])}
+    renames = {label_key(old): spellings[label_key(new)] for old, new in merge.items()}
     return [renames.get(label_key(label), label) for label in labels]
 
 
@@ -92,10 +98,12 @@ class SegmentStream:
         shortest = max(1, math.ceil(min(min_duration, 1e6) / detector.step - 1e-6))
         self._group = math.ceil(shortest / _LONGEST_CHAIN)
         self._tick = detector.step * self._group
-        self._loop = _class_loop(len(labels), segmenter.switch_cost, math.ceil(shortest / self._group))
+        self._shortest = math.ceil(shortest / self._group)
+        self._loop = _class_loop(len(labels), segmenter.switch_cost, self._shortest)
         # A boundary is known one tick after it, and the samples of that tick come before the lookahead.
         patience = math.floor((max_delay - detector.lookahead) / self._tick) - 1
-        self._viterbi = StreamingViterbi(self._loop, max(1, patience))
+        # Pruning would miss for good any change whose evidence needs longer than the delay to repay its cost.
+        self._viterbi = StreamingViterbi(self._loop, max(1, patience), prune=False)
 
         self._scores, self._probabilities = Backlog(len(labels)), Backlog(len(labels))
         self._samples = self._scored = self._decided = 0
@@ -147,16 +155,26 @@ class SegmentStream:
         if not len(states):
             return []
         labels = self._label_of_state[self._loop.columns[states]]
-        agreeing = self._probabilities.take(len(labels)) * (self._label_of_state == labels[:, None])
+        probabilities = self._probabilities.take(len(labels))
         changes = (np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist()
         segments = []
         for start, end in itertools.pairwise([0, *changes, len(labels)]):
+            change = start
             if self._label is not None and self._label != labels[start]:
+                # A choice that the delay forced may be taken back, but only after the shortest stay.
+                change = min(end, start + max(0, self._start + self._shortest - self._decided))
+                self._stay(probabilities[start:change])
+                if change == end:
+                    continue
                 segments.append(self._close(round(self._decided * self._tick, 6)))
             self._label = labels[start]
-            self._probability_sum += float(agreeing[start:end].sum(dtype=float))
-            self._decided += end - start
+            self._stay(probabilities[change:end])
         return segments
+
+    def _stay(self, probabilities: np.ndarray) -> None:
+        """Add these (ticks, states) to the open segment."""
+        self._probability_sum += float(probabilities[:, self._label_of_state == self._label].sum(dtype=float))
+        self._decided += len(probabilities)
 
     def _close(self, end: float) -> Segment:
         assert self._label is not None

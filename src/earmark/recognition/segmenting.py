@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from earmark.core.checks import check_number
 from earmark.core.errors import AudioError, DataError, ModelError, OptionError
 from earmark.core.samples import Downmixer, Resampler, as_mono, check_rate
 from earmark.core.segments import Segment
@@ -60,7 +61,9 @@ def segment(
     stream = segmenter.stream(min_duration=min_duration, merge=merge)
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         if rate is None:
-            raise OptionError("samples need their sample rate: segment(samples, rate)")
+            raise OptionError("give one path or binary file, or samples and their sample rate")
+        if track is not None or raw is not None:
+            raise OptionError("track and raw describe a file, and not samples")
         samples = as_mono(source, check_rate(rate))
         if not len(samples):
             raise DataError("there are no samples")
@@ -70,7 +73,7 @@ def segment(
             raise DataError("the samples are too few to label")
         return segments
     if rate is not None:
-        raise OptionError("a file states its own sample rate, so give none")
+        raise OptionError("a file states its own sample rate, so give none; a model is passed as model=")
 
     from earmark.io.audio import AudioReader  # PyAV is slow to import, and arrays do not need it
 
@@ -119,7 +122,9 @@ class LiveSegmenter:
         max_delay: float = LIVE_DELAY,
     ) -> None:
         segmenter = find_segmenter(model)
-        self._settings = check_rate(rate), segmenter, min_duration, merge, max(max_delay - _LIVE_MARGIN, 1e-3)
+        least = segmenter.detector.lookahead + 2 * segmenter.detector.step + _LIVE_MARGIN
+        check_number("max_delay", max_delay, low=min(round(least, 2), LIVE_DELAY))
+        self._settings = check_rate(rate), segmenter, min_duration, merge, max_delay - _LIVE_MARGIN
         self._begin()
 
     def _begin(self) -> None:
