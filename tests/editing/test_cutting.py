@@ -149,12 +149,51 @@ def test_long_clips_are_split_at_pauses_and_not_at_brief_gaps(tmp_path, samples)
 def test_a_second_cut_replaces_only_that_recordings_clips(tmp_path, source, samples):
     (tmp_path / "other").mkdir()
     namesake, folder = save_wav(tmp_path / "other" / "take.wav", samples), tmp_path / "clips"
-    for path, label in [(source, "speech"), (namesake, "speech"), (source, "music")]:
-        earmark.cut(path, f"{folder}/", keep=label, labels=LABELS)
+    for path, labels in [(source, LABELS), (namesake, LABELS), (source, LABELS[:3])]:
+        earmark.cut(path, f"{folder}/", keep="speech", labels=labels)
         (folder / "notes.txt").touch()
     rows = manifest(folder)
     assert [row["group"] for row in rows] == ["../take.wav"] * 2 + ["../other/take.wav"] * 3
     assert set(os.listdir(folder)) == {"manifest.csv", "notes.txt", *(row["file"] for row in rows)}
+
+
+def test_a_cut_of_another_label_leaves_the_earlier_clips(tmp_path, source):
+    def labels_after(**choice):
+        earmark.cut(source, f"{tmp_path}/clips/", labels=LABELS, **choice)
+        rows = manifest(tmp_path / "clips")
+        assert set(os.listdir(tmp_path / "clips")) == {"manifest.csv", *(row["file"] for row in rows)}
+        return sorted(row["label"] for row in rows)
+
+    labels_after(keep="speech")
+    assert labels_after(keep="music") == ["music", "music", "speech", "speech", "speech_over_music"]
+    assert labels_after(keep="speech", drop="speech_over_music") == ["music", "music", "speech", "speech"]
+    assert labels_after(keep=None, drop="speech") == ["music", "music", "unlabelled", "unlabelled"]
+
+
+@pytest.mark.parametrize("ending", [".txt", ".wav.txt", ".selections.txt", ".TextGrid", ".csv"])
+def test_a_folder_of_labels_serves_each_recording_by_its_path(tmp_path, samples, ending, capsys):
+    for year, start in (("1987", 1), ("1988", 2)):
+        for top in ("tapes", "labels"):
+            (tmp_path / top / year).mkdir(parents=True)
+        save_wav(tmp_path / "tapes" / year / "side a.wav", samples)
+        earmark.write_labels(tmp_path / "labels" / year / f"side a{ending}", [Segment(start, 3, "speech")])
+    (tmp_path / "tapes" / "1989").mkdir()
+    save_wav(tmp_path / "tapes" / "1989" / "side b.wav", samples)
+    earmark.write_labels(tmp_path / "labels" / "1987" / f"side b{ending}", [Segment(0, 3, "speech")])
+    (tmp_path / "labels" / "._side b.txt").write_bytes(b"\0")
+    options = ["--labels", str(tmp_path / "labels"), "--keep", "speech", "-o", f"{tmp_path}/clips/"]
+    assert run(["cut", str(tmp_path / "tapes"), *options]) == 1
+    assert "side b.wav" in capsys.readouterr().err
+    assert [float(row["source_start"]) for row in manifest(tmp_path / "clips")] == [1, 2]
+
+
+def test_slips_in_the_input_or_the_output_are_named(tmp_path, source, samples):
+    with pytest.raises(OptionError, match="extension says wav, but the format is mp3"):
+        earmark.cut(source, tmp_path / "out.wav", keep="speech", labels=LABELS, format="mp3")
+    with pytest.raises(OSError, match="its folder does not exist"):
+        earmark.cut(source, tmp_path / "missing" / "out.wav", keep="speech", labels=LABELS)
+    with pytest.raises(OptionError, match="path of a recording"):
+        earmark.cut(samples, tmp_path / "out.wav", keep="speech", labels=LABELS)
 
 
 def test_labels_stay_text_in_paths_and_in_the_manifest(tmp_path, source):

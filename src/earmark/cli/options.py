@@ -30,7 +30,7 @@ Force = Annotated[
 LabelFile = Annotated[
     str | None,
     typer.Option(
-        "--labels", "-l", metavar="FILE", help="Take the segments from a label file, not from a model."
+        "--labels", "-l", metavar="PATH", help="Take the segments from a label file or folder, not a model."
     ),
 ]
 Tier = Annotated[

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from earmark.core.errors import LabelError, OptionError
+from earmark.core.segments import label_key
 from earmark.io.atomic import atomic_write
 from earmark.io.labels.base import format_confidence
 from earmark.io.table import csv_line, parse_table, read_text
@@ -37,7 +38,8 @@ class Clip:
 class ClipFolder:
     """Collects the clips of any number of recordings. Use it in a `with` block, which writes the manifest.
 
-    Cutting a recording again replaces its clips. Nothing else in the folder is touched, nor any of `inputs`.
+    Cutting a recording again replaces its clips of the labels asked for. Nothing else in the folder is
+    touched, nor any of `inputs`.
     """
 
     def __init__(self, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
@@ -106,10 +108,14 @@ class ClipFolder:
         ]
         self._changed = True
 
-    def remove_all_but(self, source: str | os.PathLike[str], clips: Iterable[Clip]) -> None:
-        """Remove what an earlier cut of this source left."""
+    def remove_earlier(
+        self, source: str | os.PathLike[str], clips: Iterable[Clip], label_keys: Collection[str]
+    ) -> None:
+        """Remove the source's other clips: those of `label_keys`, or all if it is empty."""
         rows = self._rows.get(self._group(source), {})
         for name in rows.keys() - {clip.path.name for clip in clips}:
+            if label_keys and label_key(rows[name][_COLUMNS.index("label")]) not in label_keys:
+                continue
             if os.path.realpath(self.path / name) not in self._inputs:
                 (self.path / name).unlink(missing_ok=True)
             del rows[name]

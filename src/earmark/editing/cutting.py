@@ -66,6 +66,7 @@ def cut(
     (0.01 when joining, 0 for clips), stretches under `min_duration` are left out, and clips over
     `max_duration` are split at pauses. `format` is wav, flac, mp3, opus or m4a.
     """
+    sources.refuse_stream(path)
     source = sources.SegmentSource(labels, model, tier)
     cutter = Cutter(source, keep, drop, pad, fade, min_duration, max_duration, format)
     if not names_folder(output):
@@ -117,7 +118,7 @@ class Cutter:
                 f"{output}: name a file such as speech.wav, or end a folder's name with a slash"
             )
         format = audio_format(output, self.format)
-        sources.refuse_overwriting(output, [path, *self.source.files])
+        sources.check_output(output, [path, *self.source.files])
         with self._open(path, format, progress, joining=True) as sound:
             return _write_joined(sound, Path(output), format)
 
@@ -127,7 +128,7 @@ class Cutter:
         format = audio_format(None, self.format or "wav")
         with self._open(path, format, progress, joining=False) as sound:
             clips = _write_clips(sound, folder, format, self.max_duration)
-        folder.remove_all_but(path, clips)
+        folder.remove_earlier(path, clips, spans.wanted_keys(self.keep))
         return clips
 
     @contextlib.contextmanager
@@ -157,7 +158,7 @@ class Cutter:
         keys = set(map(label_key, known))
         if not self.source.segmenter and keys & _BUILTIN_LABELS:
             keys |= _BUILTIN_LABELS  # a label file need not use every label of the model that made it
-        asked = [asked] if isinstance(asked, str) else asked
+        asked = [asked] if isinstance(asked, str) else asked or ()
         names = [part for name in asked for part in ([name] if label_key(name) in keys else name.split(","))]
         for name in names:
             if not spans.wanted_keys([name]) & keys:

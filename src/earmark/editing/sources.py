@@ -1,5 +1,6 @@
 """What cutting and reviewing share: where the segments come from, and keeping the inputs safe."""
 
+import errno
 import os
 import warnings
 from collections.abc import Callable, Iterable
@@ -9,7 +10,7 @@ from earmark.core.errors import EarmarkWarning, LabelError, OptionError
 from earmark.core.segments import Segment
 from earmark.io.labels import read_label_table
 from earmark.io.labels.base import span_problem
-from earmark.io.labels.reading import pick_recording
+from earmark.io.labels.reading import find_recording, pick_recording, read_label_folder
 
 Labels = str | os.PathLike[str] | Iterable[Segment] | None
 Progress = Callable[[float, float | None], None]
@@ -18,18 +19,21 @@ _END_TOLERANCE = 0.5  # seconds; decoders disagree a little about where a record
 
 
 class SegmentSource:
-    """Given segments, those of a label file, or else those that a model finds. Each is loaded only once."""
+    """Given segments, those of a label file or folder, or else a model's. Each is loaded only once."""
 
     def __init__(self, labels: Labels, model: Any, tier: str | None) -> None:
         if labels is not None and model is not None:
             raise OptionError("give labels or a model, not both")
         self.files = [os.fspath(item) for item in (labels, model) if isinstance(item, str | os.PathLike)]
         self.segmenter: Any = None
+        self._is_folder = False
         self.table: dict[str, list[Segment]] = {}
         if labels is None:
             from earmark.recognition.segmenting import find_segmenter
 
             self.segmenter = find_segmenter(model)
+        elif isinstance(labels, str | os.PathLike) and os.path.isdir(labels):
+            self.table, self._is_folder = read_label_folder(labels, tier=tier), True
         elif isinstance(labels, str | os.PathLike):
             self.table = read_label_table(labels, tier=tier)
         else:
@@ -57,6 +61,10 @@ class SegmentSource:
 
             return report
 
+        if self._is_folder:
+            if (name := find_recording(self.table, path, same_folders=True)) is None:
+                raise LabelError(f"{self.name}: no one of its label files is clearly for {path}")
+            return self.table[name], reporter(0)
         if self.segmenter is None:
             return pick_recording(self.table, self.name, path), reporter(0)
         from earmark.recognition.segmenting import segment
@@ -71,11 +79,16 @@ def warn_past_end(path: str | os.PathLike[str], labelled_until: float, duration:
 
 
 def refuse_stream(path: str | os.PathLike[str]) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"give the path of a recording, not a {type(path).__name__}")
     if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
         raise OptionError(f"{path}: the sound is read more than once, so it must be a file and not a pipe")
 
 
-def refuse_overwriting(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+def check_output(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Before the work, which may be long."""
+    if not os.path.isdir(os.path.dirname(output) or os.curdir):
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(output))
     if os.path.exists(output) and any(
         os.path.exists(name) and os.path.samefile(name, output) for name in inputs
     ):

@@ -71,12 +71,15 @@ class SoundShape:
 
 def audio_format(path: str | os.PathLike[str] | None, format: str | None = None) -> str:
     """`format` if given, or else the one that the extension names."""
-    name = (format or os.path.splitext(path or "")[1]).lower().lstrip(".")
+    extension = os.path.splitext(path or "")[1].lower().lstrip(".")
+    name = (format or extension).lower().lstrip(".")
     if name not in AUDIO_FORMATS:
         problem = (
             f"unknown audio format {format!r}" if format else f"{path}: the extension names no audio format"
         )
         raise OptionError(f"{problem}; choose one of {', '.join(AUDIO_FORMATS)}")
+    if extension in AUDIO_FORMATS and extension != name:
+        raise OptionError(f"{path}: the extension says {extension}, but the format is {name}")
     return name
 
 

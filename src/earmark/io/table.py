@@ -24,6 +24,8 @@ _TIME_COLUMNS = ("start", "end", "duration")
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "milliseconds": 0.001}
 _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
 _COMMENT = re.compile(r"\s*#(?![A-Z]+(/0)?[!?]|N/A|#+[\t;,])")  # not a spreadsheet's #REF! or ####
+# Audacity never quotes, but a spreadsheet that saves its file does, for a tab, a comma or a quote in a label.
+_QUOTED_BY_SPREADSHEET = re.compile(r'\t"[^"\t,]*+([\t,]|"")([^"]|"")*+"(\t|$)')
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^#')
 
 
@@ -239,7 +241,7 @@ def _split_quoted(lines: list[str], first: int, table: Table) -> Iterator[tuple[
 
 def _split(line: str, separator: str, width: int = 0) -> list[str]:
     """The cells of one line. `width` is their number in a format such as Audacity's, which has no quoting."""
-    if '"' in line and (not width or line.startswith('"')):
+    if '"' in line and (not width or line.startswith('"') or _QUOTED_BY_SPREADSHEET.search(line)):
         try:
             return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
         except csv.Error:

@@ -207,3 +207,29 @@ def test_real_textgrids_agree_with_praatio(shared_data):
             warnings.simplefilter("always")
             assert read_labels(path) == read_labels(path, tier="1")
         assert len(caught) == (len(tiers) > 1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        ('"a\tb"', "a\tb"),
+        ('"a, b"', "a, b"),
+        ('"a ""b"""', 'a "b"'),
+        ('"a", "b"', '"a", "b"'),
+        ('"a, b', '"a, b'),
+    ],
+)
+def test_an_audacity_file_saved_by_a_spreadsheet_loses_its_quotes(saved, cell, label):
+    segments = read_labels(saved("a.txt", f"0\t1\t{cell}\n1\t2\tc\n"))
+    assert [segment.label for segment in segments] == [label, "c"]
+
+
+def test_a_namesake_in_another_folder_does_not_lend_its_labels(tmp_path, saved):
+    for year in ("1987", "1988"):
+        (tmp_path / year).mkdir()
+        (tmp_path / year / "a.wav").touch()
+    table = saved("all.csv", "file,start,end,label\n1987/a.wav,0,1,x\nmoved/b.wav,0,1,y\n")
+    assert read_labels(table, file=tmp_path / "1987" / "a.wav")[0].label == "x"
+    assert read_labels(table, file=tmp_path / "1988" / "b.wav")[0].label == "y"
+    with pytest.raises(LabelError, match="no one of them is clearly"):
+        read_labels(table, file=tmp_path / "1988" / "a.wav")

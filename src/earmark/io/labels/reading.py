@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment, unify_spellings
 from earmark.io.labels.base import one_word
-from earmark.io.labels.formats import FORMATS, choose_format, detect_format
+from earmark.io.labels.formats import FORMATS, LABEL_EXTENSIONS, choose_format, detect_format
 from earmark.io.table import quoted, read_text
 
 
@@ -36,6 +36,30 @@ def read_label_table(
         if respelt:
             segments[:] = (replace(segment, label=spellings[segment.label]) for segment in segments)
         segments.sort(key=attrgetter("start", "end", "label"))
+    return table
+
+
+def read_label_folder(folder: str | os.PathLike[str], *, tier: str | None = None) -> dict[str, list[Segment]]:
+    """As `read_label_table`, for all label files under a folder.
+
+    A file that covers one recording is taken to be named after it, as `earmark segment -o FOLDER/` names it.
+    """
+    table: dict[str, list[Segment]] = {}
+    origins: dict[str, Path] = {}
+    for path in sorted(Path(folder).rglob("*")):
+        place = path.relative_to(folder).as_posix()
+        ending = max((each for each in LABEL_EXTENSIONS if place.lower().endswith(each)), key=len, default="")
+        if not ending or "/." in f"/{place}" or not path.is_file():
+            continue
+        found = read_label_table(path, tier=tier)
+        if len(found) < 2:
+            found = {place[: -len(ending)]: next(iter(found.values()), [])}
+        for name in found:
+            if origins.setdefault(name, path) != path:
+                raise LabelError(f"{origins[name]} and {path} both label {quoted(name)}; keep one")
+        table |= found
+    if not table:
+        raise LabelError(f"{folder}: holds no label file")
     return table
 
 
@@ -100,12 +124,17 @@ def read_label_pairs(
 
 
 def find_recording(
-    names: Iterable[str], audio_path: str | os.PathLike[str], folder: str | os.PathLike[str] | None = None
+    names: Iterable[str],
+    audio_path: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    same_folders: bool = False,
 ) -> str | None:
     """Which of a table's names means the recording, or None if none does or several do equally well.
 
     A name may be a path from `folder`, from the working folder or on another machine, with or without the
-    extension. The one that agrees with most of the end of `audio_path` wins.
+    extension. The one that agrees with most of the end of `audio_path` wins. A name in other folders
+    is passed over if it leads to another file, or with `same_folders`.
     """
     target = os.path.abspath(audio_path)
     wanted = _parts(target)
@@ -119,10 +148,14 @@ def find_recording(
             continue
         folders = zip(parts[-2::-1], wanted[-2::-1], strict=False)
         depth = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], folders))
-        if depth < len(parts) - 1:
-            depth -= len(wanted)  # a name in another folder ranks below one that says less
-        if target in (os.path.abspath(os.path.join(folder or "", name)), os.path.abspath(name)):
+        places = {os.path.abspath(os.path.join(folder or "", name)), os.path.abspath(name)}
+        present = [place for place in places if os.path.exists(place)]
+        if target in places or os.path.realpath(target) in map(os.path.realpath, present):
             depth = len(wanted) + len(parts)
+        elif depth < len(parts) - 1:
+            if same_folders or (present and os.path.exists(target)):
+                continue
+            depth -= len(wanted)  # a name in another folder ranks below one that says less
         ranks.setdefault((depth, likeness), []).append(name)
     best = ranks[max(ranks)] if ranks else []
     return best[0] if len(best) == 1 else None

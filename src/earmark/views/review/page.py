@@ -41,12 +41,12 @@ def review(
     The segments come from `labels`, a label file or a list, or else from `model`. With no `output`, the
     page goes into a temporary folder and opens in the browser.
     """
+    sources.refuse_stream(path)
     source = sources.SegmentSource(labels, model, tier)
     if output is not None:
-        sources.refuse_overwriting(output, [path, *source.files])
+        sources.check_output(output, [path, *source.files])
         if Path(output).suffix.lower() not in (".html", ".htm") or os.path.isdir(output):
             raise OptionError(f"{output}: the page's name must end in .html")
-    sources.refuse_stream(path)
     with AudioReader(path) as probe:
         rate, estimate = probe.source_rate, probe.duration
     check_length(path, estimate or 0)
