@@ -93,6 +93,12 @@ def test_train_draws_what_it_tried():
     assert tried <= texts("out.svg")
 
 
+def test_training_with_nothing_to_draw_still_succeeds(capsys):
+    assert run(["train", "demo.ogg", "--method", "gaussian", "-o", "m.earmark", "--plot", "out.svg"]) == 0
+    assert "warning: out.svg is not drawn" in capsys.readouterr().err
+    assert Path("m.earmark").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -95,3 +95,9 @@ def test_calibration_error():
 
 def test_confusion_of_clips_counts_in_whole_numbers():
     assert Confusion.count(["a", "a", "b"], ["a", "b", "b"]).as_dict()["confusion"] == [[1, 1], [0, 1]]
+
+
+def test_a_merge_that_matches_nothing_is_noted():
+    segments = [Segment(0, 1, "speech")]
+    notes = score_segments(segments, segments, merge={"speach": "talk", "Speech": "talk"}).notes
+    assert list(notes) == ["Neither side has the label 'speach', so it is not merged."]

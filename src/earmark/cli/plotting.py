@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from earmark import views
+from earmark.cli import terminal
 from earmark.cli.batch import check_output, is_folder
 from earmark.core.errors import OptionError
 from earmark.core.segments import Segment
@@ -50,6 +51,10 @@ def save_dna(plot: str, path: str, model_path: str) -> None:
 
 
 def save_trials(plot: str, model: Any) -> None:
+    if model.estimate_ is None and all(trial.accuracy is None for trial in model.trials_):
+        # The model is saved by now, and training has not failed.
+        terminal.note(f"warning: {plot} is not drawn, since training held nothing back to measure")
+        return
     with plot_file(plot, (8, 1.5 + 0.3 * len(model.trials_))) as ax:
         views.plot_trials(model, ax=ax)
 

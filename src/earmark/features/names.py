@@ -51,7 +51,7 @@ def named_features(
     An option such as "hop" goes to every feature of the samples that has it; "lpc.order" goes to that one.
     """
     result: list[Any] = []
-    unused = set(options or ())
+    unused, offered = set(options or ()), dict[str, None]()
     for item in features if isinstance(features, list | tuple) else [features]:
         if not isinstance(item, str):
             result.append(item)
@@ -63,6 +63,7 @@ def named_features(
             chosen = {key.rpartition(".")[2]: (options or {})[key] for key in keys}
             unused -= set(keys)
             if not issubclass(kind, Derived):
+                offered |= dict.fromkeys(field.name for field in dataclasses.fields(kind))
                 result.append(with_options(kind, chosen))
             elif result:
                 derived = with_options(
@@ -72,7 +73,9 @@ def named_features(
             else:
                 raise OptionError(f"{name} must follow another feature, as in mfcc,{name}")
     if unused and result:
-        raise OptionError(f"the option {min(unused)} belongs to none of the chosen features")
+        raise OptionError(
+            f"the option {min(unused)} belongs to none of the chosen features: try {', '.join(offered)}"
+        )
     return tuple(result)
 
 

@@ -180,13 +180,20 @@ def score_recordings(
     """As `score_segments`, pooled over the (reference, hypothesis) pairs of several recordings."""
     if not tolerance >= 0:
         raise OptionError(f"the tolerance must be 0 or more, not {tolerance}")
-    sides = [merge_labels(flatten_overlaps(side), merge or {}) for pair in pairs for side in pair]
+    sides = [flatten_overlaps(side) for pair in pairs for side in pair]
+    present = _label_keys(sides)
+    notes = [
+        f"Neither side has the label {old!r}, so it is not merged."
+        for old in merge or ()
+        if label_key(old) not in present
+    ]
+    sides = [merge_labels(side, merge or {}) for side in sides]
     spellings = unify_spellings(segment.label for side in sides for segment in side)
     sides = [
         [replace(s, label=spellings[s.label]) if spellings[s.label] != s.label else s for s in side]
         for side in sides
     ]
-    references, hypotheses, notes = sides[0::2], sides[1::2], []
+    references, hypotheses = sides[0::2], sides[1::2]
     if not any(references):
         raise DataError("the reference labels no time, so there is nothing to score")
     known, used = _label_keys(references), _label_keys(hypotheses)
