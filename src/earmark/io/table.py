@@ -26,6 +26,7 @@ _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
 _COMMENT = re.compile(r"\s*#(?![A-Z]+(/0)?[!?]|N/A|#+[\t;,])")  # not a spreadsheet's #REF! or ####
 # Audacity never quotes, but a spreadsheet that saves its file does, for a tab, a comma or a quote in a label.
 _QUOTED_BY_SPREADSHEET = re.compile(r'\t"[^"\t,]*+([\t,]|"")([^"]|"")*+"(\t|$)')
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # as we write a byte of a file name that is not UTF-8
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^#')
 
 
@@ -151,7 +152,7 @@ def parse_table(
     text: str, source: str, columns: Columns, required: Collection[str], headless: Sequence[str] = ()
 ) -> Table:
     """As `read_table`. With no header, the columns are those of `headless`, from the first row with times."""
-    lines = text.split("\n")
+    lines = _ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), text).split("\n")
     table, first = _find_layout(lines, source, columns, required, headless)
     width, title, has_hashes = len(table.header or headless), table.header[:1], "#" in text
     for number, cells in _split_rows(lines, first, table):

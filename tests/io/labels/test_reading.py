@@ -7,7 +7,7 @@ import pytest
 from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment
 from earmark.io import table
-from earmark.io.labels import find_recording, read_label_table, read_labels
+from earmark.io.labels import LabelWriter, find_recording, read_label_table, read_labels
 from earmark.io.labels.reading import read_label_pairs
 
 CLEAN = [Segment(0, 1.5, "speech"), Segment(1.5, 62.5, "music"), Segment(62.5, 1234, "speech")]
@@ -233,3 +233,12 @@ def test_a_namesake_in_another_folder_does_not_lend_its_labels(tmp_path, saved):
     assert read_labels(table, file=tmp_path / "1988" / "b.wav")[0].label == "y"
     with pytest.raises(LabelError, match="no one of them is clearly"):
         read_labels(table, file=tmp_path / "1988" / "a.wav")
+
+
+@pytest.mark.parametrize("format", ["csv", "raven", "json"])
+def test_a_file_name_that_is_not_utf8_is_found_again(tmp_path, format):
+    name = "caf\udce9.wav"
+    with open(tmp_path / "all", "wb") as file, LabelWriter(file, format) as writer:
+        writer.write([Segment(0, 1, "x")], name)
+        writer.write([Segment(0, 1, "y")], "other.wav")
+    assert read_labels(tmp_path / "all", file=name)[0].label == "x"
