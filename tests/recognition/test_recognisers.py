@@ -61,7 +61,7 @@ def test_order_tells_a_word_from_its_reverse(recogniser):
 
 
 def test_a_gaussian_that_is_added_to_equals_one_that_saw_everything():
-    (first, first_labels), (second, second_labels) = words("ab", 8, 0), words("bc", 8, 1)
+    (first, first_labels), (second, second_labels) = words("abc", 8, 0), words(["b", "backwards"], 8, 1)
     first, second = ([each[:, :6] for each in part] for part in (first, second))
     whole = GaussianRecogniser(spread=False).fit(first + second, first_labels + second_labels)
     parts = GaussianRecogniser(spread=False).fit(first, first_labels).partial_fit(second, second_labels)
