@@ -16,6 +16,8 @@ from recipes.pool import RATE
 from recipes.scenes import KINDS, LENGTH, SEED, shard_path
 
 _TICKS = 100  # a second
+# These programmes have no short segments, and so favour still higher costs, which would hide a jingle.
+_SWITCH_COSTS = (10.0, 15.0, 20.0, 30.0, 45.0)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def score(segmenter: Segmenter, programmes: list[Programme]) -> dict[str, float]
 
 def tune(segmenter: Segmenter, programmes: list[Programme]) -> Segmenter:
     """With the switching cost that labels the most time rightly, and with calibrated confidence."""
-    candidates = [replace(segmenter, switch_cost=cost) for cost in (10.0, 15.0, 20.0, 30.0, 45.0)]
+    candidates = [replace(segmenter, switch_cost=cost) for cost in _SWITCH_COSTS]
     scores = [score(candidate, programmes) for candidate in candidates]
     for candidate, shares in zip(candidates, scores, strict=True):
         print(f"switching cost {candidate.switch_cost:g}: {shares}", flush=True)
