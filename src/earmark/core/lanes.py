@@ -59,7 +59,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.n
     """Scratch space that starts on a cache line: a load that straddles two lines costs double."""
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(raw)) % 64  # several times as fast as raw.ctypes
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64  # several times as fast as raw.ctypes
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
