@@ -17,7 +17,7 @@ from earmark.core.runner import core_count
 from earmark.core.samples import Downmixer, Resampler, check_finite, check_rate, to_float
 from earmark.io.audio_bytes import ByteSource
 from earmark.io.audio_faults import Faults
-from earmark.io.audio_header import Header, inspect_header
+from earmark.io.audio_header import Header, inspect_header, is_container
 from earmark.io.audio_pcm import Piece, PlainDecoder, RawFormat
 from earmark.io.fasta import is_fasta
 
@@ -98,6 +98,9 @@ class AudioReader:
             return ByteSource(resources.enter_context(open(source, "rb", 0)) if is_path else source)
 
         data = bytes_of(source)
+        if raw and is_container(data):
+            self._faults.remarks.append("is not raw samples, so its own rate and channels were used")
+            raw = None
         self._live, header = data.live, Header() if raw else inspect_header(data)
         if header.raw and PlainDecoder.reads(header.raw) and not data.live and track in (None, 1):
             header.narrow(data)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from earmark.core.errors import AudioError, OptionError
 from earmark.io.audio_bytes import ByteSource
+from earmark.io.audio_files import is_recording
 from earmark.io.audio_pcm import RawFormat
 
 _BIG, _LITTLE = struct.Struct(">I"), struct.Struct("<I")
@@ -15,6 +16,11 @@ _SOUND_CHUNKS = {b"WAVE": b"data", b"AIFF": b"SSND", b"AIFC": b"SSND"}
 _MOST_CHUNKS, _LARGEST_CHUNK = 100, 1 << 24  # before the samples
 _TAG = re.compile(rb"\0?(ID3|TAG|APETAGEX)")
 _CHUNK = re.compile(rb"\0?([\w(][\w) ]{3})(....)", re.DOTALL)
+_SIGNATURE = re.compile(
+    rb"(RIF[FX]|RF64|BW64|FORM)....(WAVE|AIF[FC]|AVI )"
+    rb"|OggS\0|fLaC|ID3[\x02-\x04]\0|....ftyp|\x1aE\xdf\xa3|caff|\.snd",
+    re.DOTALL,
+)
 _PCM, _FLOAT, _A_LAW, _MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
 
 
@@ -40,6 +46,13 @@ class Header:
             yield f"is cut off at {seconds:.1f} s"
         if self.joined:
             yield f"another file is joined on at {seconds:.1f} s, and was not read"
+
+
+def is_container(source: ByteSource) -> bool:
+    """Whether the first bytes or the name show that these are not bare samples."""
+    # A WAV file may have lost its header.
+    named = is_recording(source.name) and not source.name.lower().endswith((".wav", ".snd"))
+    return named or bool(_SIGNATURE.match(source.peek(0, 12)))
 
 
 def inspect_header(source: ByteSource) -> Header:
