@@ -96,6 +96,16 @@ def test_an_edited_table_is_kept_unless_forced():
     assert Path("all.txt").read_text() == "heading\nY\nZ\nB\n"
 
 
+def test_a_table_does_not_replace_a_file_of_the_users_unless_forced():
+    make({"all.txt": "mine", "empty.txt": "", "birds.earmark": "a model"})
+    with pytest.raises(EarmarkError, match="not the table of an earlier batch"):
+        batch(["in"], "all.txt")
+    with pytest.raises(EarmarkError, match="a model's name"):
+        batch(["in/b.wav"], "birds.earmark")
+    assert Path("all.txt").read_text() == "mine"
+    assert batch(["in"], "all.txt", force=True) == batch(["in"], "empty.txt") == (0, ["b", "y", "z"])
+
+
 def test_a_file_of_the_users_beside_a_recording_is_not_overwritten(capfd):
     make({"in/b.txt": "a transcript"})
     assert batch(["in"], "in") == (1, ["y", "z"])

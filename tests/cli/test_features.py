@@ -42,6 +42,24 @@ def test_numpy_holds_what_the_library_gives():
     np.testing.assert_array_equal(np.load("a.NPY"), f.FrontEnd(16000, "mfcc,energy")(samples))
 
 
+def test_an_archive_resumes_from_the_parts_that_are_still_whole(capsys):
+    expected = {name: f.mfcc(record(f"in/{name}.wav", 9000 + n), 16000) for n, name in enumerate("abc")}
+    assert features("in", "-o", "all.ark", "-j", "1") == 0
+    missing, damaged, _ = Path(".earmark").glob("part-*")
+    missing.unlink()
+    damaged.write_bytes(bytes(damaged.stat().st_size))
+    assert features("in", "-o", "all.ark", "-j", "1") == 0
+    assert "2 done, 1 already done" in capsys.readouterr().err
+    np.testing.assert_equal(dict(kaldiio.load_ark("all.ark")), expected)
+
+
+def test_an_archive_in_a_pipe_equals_one_in_a_file(capsysbinary):
+    for n, name in enumerate("abc"):
+        record(f"in/{name}.wav", 9000 + n)
+    assert features("in", "-o", "all.ark", "-j", "1") == features("in", "-f", "ark", "-j", "1") == 0
+    assert capsysbinary.readouterr().out == Path("all.ark").read_bytes()
+
+
 def test_csv_is_exact_and_keeps_a_name_as_text(capsysbinary):
     samples = record('=1+1,"50%".wav', rate=22050)
     assert features('=1+1,"50%".wav', "-k", "mfcc", "-k", "deltas") == 0

@@ -102,6 +102,34 @@ def test_a_new_model_or_option_redoes_a_folder(capfd):
     assert counts("-m", "mine.earmark", "--min-duration", "3") == "Recordings: 2 done"
 
 
+def test_labels_made_by_hand_are_kept_unless_forced(capsys):
+    Path("dawn.txt").write_text("3\t4\twren\n")
+    assert run(["segment", DEMO, "-o", "dawn.txt"]) == 1
+    assert "made by hand" in capsys.readouterr().err
+    assert Path("dawn.txt").read_text() == "3\t4\twren\n"
+    assert run(["segment", DEMO, "-o", "dawn.txt", "--force"]) == 0
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_earlier_result_is_replaced(sound, format):
+    Path("x.wav").write_bytes(encode(np.outer(sound, [1]), RATE, "wav", "pcm_s16le"))
+    for options in ([], ["--merge", "speech=talk"]):
+        assert run(["segment", "x.wav", "-o", f"x{FORMATS[format].extension}", *options]) == 0
+    assert "talk" in Path(f"x{FORMATS[format].extension}").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "codec"),
+    [("x", "wav", "pcm_s16le"), ("x", "flac", "flac"), ("x", "ogg", "libopus"), ("x.aac", "adts", "aac")],
+)
+def test_a_rate_given_by_habit_does_not_make_a_container_raw(sound, name, format, codec, capsys):
+    Path(name).write_bytes(encode(np.outer(sound, [1]), RATE, format, codec))
+    assert run(["segment", name, "-o", "plain.csv"]) == 0
+    assert run(["segment", name, "--rate", "44100", "-o", "habit.csv"]) == 0
+    assert Path("habit.csv").read_text() == Path("plain.csv").read_text()
+    assert "is not raw samples" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("rate", "gains", "format", "codec"),
     [

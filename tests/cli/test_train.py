@@ -57,6 +57,14 @@ def test_classify_ranks_rejects_and_mirrors(earmark):
     assert json.loads(Path("out/trill/4.jsonl").read_text())["label"] == "trill"
 
 
+def test_train_replaces_only_a_model_and_takes_a_method_in_any_case(earmark):
+    Path("notes.md").write_text("mine")
+    assert "is not a model" in earmark("train clips -o notes.md", status=2).err
+    assert Path("notes.md").read_text() == "mine"
+    shutil.copy("birds.earmark", "plain")
+    assert "gaussian on" in earmark("train clips -o plain --method Gaussian --priors Equal -j 1").out
+
+
 def test_info_shows_what_train_found(earmark):
     facts = json.loads(earmark("info birds.earmark --json").out)
     assert facts["classes"] == dict.fromkeys(NAMES, 8)

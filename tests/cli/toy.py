@@ -38,7 +38,7 @@ def shout(log, ending, path, name, file):
 
 def join(parts, file):
     file.write(b"heading\n")
-    file.writelines(parts)
+    file.writelines(part.read() for part in parts)
 
 
 def make(texts):

@@ -1,5 +1,6 @@
 """`earmark classify`."""
 
+import io
 import json
 import os
 import sys
@@ -85,12 +86,12 @@ def _classify_clip(
     if format is None:
         file.write(part)
     else:
-        _join(format, [part], file)
+        _join(format, [io.BytesIO(part)], file)
     return {str(answers[0].label): seconds}
 
 
-def _join(format: str | None, parts: Iterable[bytes], file: BinaryIO) -> None:
-    rows = (row for part in parts for row in json.loads(part))
+def _join(format: str | None, parts: Iterable[BinaryIO], file: BinaryIO) -> None:
+    rows = (row for part in parts for row in json.load(part))
     if format is None:
         for name, label, confidence in rows:
             line = f"{confidence:4.0%}  {terminal.printable(label):<18}  {terminal.printable(name)}\n"

@@ -2,12 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, BinaryIO
 
 from earmark.cli import terminal
-from earmark.cli.batch import Task, cached_model, check_output, file_digest, is_folder
+from earmark.cli.batch import Task, cached_model, check_output, concatenate, file_digest, is_folder
 from earmark.core.errors import DataError, OptionError
 from earmark.io.audio_files import is_recording
 from earmark.io.fasta import is_fasta
@@ -52,7 +52,7 @@ def dna_task(
     model_path = os.path.abspath(model_path)
     settings = {"model_path": file_digest(model_path)}
     work = partial(_write_regions, model_path)
-    return Task(work, ".bed", settings, _concatenate, [model_path], shows_name=False, accepts=is_fasta)
+    return Task(work, ".bed", settings, concatenate, [model_path], shows_name=False, accepts=is_fasta)
 
 
 def _refuse(options: dict[str, Any]) -> None:
@@ -67,7 +67,3 @@ def _write_regions(model_path: str, path: str, name: str, file: BinaryIO) -> dic
         for record, regions in cached_model(model_path).regions(path):
             writer.write(regions, record)
     return {}
-
-
-def _concatenate(parts: Iterable[bytes], file: BinaryIO) -> None:
-    file.writelines(parts)

@@ -76,11 +76,11 @@ class Extraction:
 
     def task(self, output: str | None, lone: bool) -> Task:
         has_names = self.format in ("csv", "ark")
-        # A part of a joined file passes through memory; a file of its own does not.
         join = (
             partial(join_features, self.format) if has_names and not lone and not is_folder(output) else None
         )
-        return Task(self.write, f".{self.format}", {"extraction": repr(self)}, join, shows_name=has_names)
+        settings = {"extraction": repr(self)}
+        return Task(self.write, f".{self.format}", settings, join, shows_name=has_names, bulky=True)
 
     def write(self, path: str, name: str, file: BinaryIO) -> dict[str, float]:
         with AudioReader(path, self.rate, track=self.track) as reader:

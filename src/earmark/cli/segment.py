@@ -1,5 +1,6 @@
 """`earmark segment`"""
 
+import os
 from typing import Annotated
 
 import typer
@@ -54,7 +55,7 @@ def segment(
     """
     from earmark.cli.batch import run_batch
     from earmark.cli.segment_live import segment_live
-    from earmark.cli.segment_task import SegmentOptions, pick_format, segment_task
+    from earmark.cli.segment_task import SegmentOptions, pick_format, protect_hand_labels, segment_task
     from earmark.io.audio_pcm import RawFormat
 
     if rate is None and (channels is not None or encoding is not None):
@@ -82,6 +83,8 @@ def segment(
             return
     format = pick_format(format, output)
     options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw, plot)
+    if output and not force and inputs and len(inputs) == 1 and not os.path.isdir(inputs[0]):
+        protect_hand_labels(output)  # A batch has its record to go by.
 
     if inputs == ["-"] and files_from is None:
         if scheduler:

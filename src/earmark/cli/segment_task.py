@@ -3,16 +3,17 @@
 import json
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, dataclass
 from functools import partial
 from typing import Any, BinaryIO, Self
 
 from earmark.cli.batch import Task, cached_model, current_progress, file_digest, is_folder
-from earmark.core.errors import OptionError
+from earmark.core.errors import EarmarkError, LabelError, OptionError
 from earmark.core.segments import Segment, seconds_by_label
 from earmark.io.audio_pcm import RawFormat
-from earmark.io.labels import FORMATS, LabelWriter, choose_format
+from earmark.io.labels import FORMATS, LabelWriter, choose_format, read_label_table
 from earmark.recognition.builtin import BUILTIN_PATH
 from earmark.recognition.segmenting import find_segmenter, segment
 
@@ -45,6 +46,19 @@ def pick_format(format: str | None, output: str | None) -> str | None:
             raise OptionError(f"-o {output}: end a folder's name with /, or give a file's format with -f")
         return choose_format(format, output)
     return None if output is None and sys.stdout.isatty() else "csv"
+
+
+def protect_hand_labels(output: str) -> None:
+    """Segments follow one another with no gap, so labels that do not are somebody's own work."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            recordings = read_label_table(output).values() if os.path.isfile(output) else []
+    except (LabelError, OSError):
+        return
+    for segments in recordings:
+        ends = [0.0, *(each.end for each in segments)]
+        if any(abs(each.start - end) > 0.01 for each, end in zip(segments, ends, strict=False)):
+            raise EarmarkError(f"{output}: holds labels made by hand, so it is kept; --force overwrites it")
 
 
 def segment_task(options: SegmentOptions, format: str | None, output: str | None) -> Task:
@@ -91,19 +105,19 @@ def _pack(options: SegmentOptions, path: str, name: str, file: BinaryIO) -> dict
     return seconds_by_label(segment for _, segments in labelled for segment in segments)
 
 
-def _unpack(parts: Iterable[bytes]) -> Iterator[tuple[str, list[Segment]]]:
+def _unpack(parts: Iterable[BinaryIO]) -> Iterator[tuple[str, list[Segment]]]:
     for part in parts:
-        for title, rows in json.loads(part):
+        for title, rows in json.load(part):
             yield title, [Segment(*row) for row in rows]
 
 
-def _join(format: str, parts: Iterable[bytes], file: BinaryIO) -> None:
+def _join(format: str, parts: Iterable[BinaryIO], file: BinaryIO) -> None:
     with LabelWriter(file, format) as writer:
         for title, segments in _unpack(parts):
             writer.write(segments, title)
 
 
-def _show(parts: Iterable[bytes], file: BinaryIO) -> None:
+def _show(parts: Iterable[BinaryIO], file: BinaryIO) -> None:
     from earmark.cli.segment_view import SegmentView
 
     view = SegmentView()

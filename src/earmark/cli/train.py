@@ -10,7 +10,7 @@ import typer
 from earmark.cli import terminal
 from earmark.cli import training_options as shared
 from earmark.cli.options import Jobs, Scheduler, Tier, plot_option
-from earmark.core.errors import OptionError
+from earmark.core.errors import ModelError, OptionError
 
 
 def train(
@@ -114,8 +114,14 @@ def _check_target(path: str) -> None:
     """Before the work, not after it."""
     from earmark.io.audio_files import is_recording
     from earmark.io.datasets.labelled import is_label_file
+    from earmark.io.model_file import load_model
 
     if os.path.isdir(path) or path.endswith("/") or is_recording(path) or is_label_file(path):
         raise OptionError(f"-o {path}: name a model file, such as birds.earmark")
+    if os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith(".earmark"):
+        try:
+            load_model(path)
+        except ModelError:
+            raise OptionError(f"{path}: is not a model, so it is kept; name a model file") from None
     if not os.path.isdir(folder := os.path.dirname(path) or "."):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), folder)

@@ -56,5 +56,9 @@ Seed = Annotated[
 
 
 def given(**options: Any) -> dict[str, Any]:
-    """Only what the user set, so that the defaults stay the library's."""
-    return {name: value for name, value in options.items() if value is not None}
+    """Only what the user set, so that the defaults stay the library's. Names may be in any case."""
+    return {
+        name: value.lower() if isinstance(value, str) else value
+        for name, value in options.items()
+        if value is not None
+    }

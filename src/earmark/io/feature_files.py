@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, BinaryIO, NamedTuple
@@ -77,18 +78,28 @@ def write_blocks(file: BinaryIO, blocks: Iterable[np.ndarray], format: str, layo
     return count
 
 
-def join_features(format: str, parts: Iterable[bytes], file: BinaryIO) -> None:
+def join_features(format: str, parts: Iterable[BinaryIO], file: BinaryIO) -> None:
     """Make one CSV or ark of those of several recordings."""
     heads: set[bytes] = set()
     for part in parts:
-        head = part[: part.index(b"\n" if format == "csv" else b" ") + 1]
+        head = part.readline() if format == "csv" else _read_key(part)
         if format == "ark" and head in heads:
             key = os.fsdecode(head).strip()
             raise OptionError(f"two recordings have the key {key}: give --keys path, or -o FOLDER/")
         if format == "csv" and heads and head not in heads:
             raise OptionError("the recordings' sample rates give them different columns: give --rate")
-        file.write(memoryview(part)[len(head) if head in heads else 0 :])
+        if head not in heads:
+            file.write(head)
+        shutil.copyfileobj(part, file)
         heads.add(head)
+
+
+def _read_key(ark: BinaryIO) -> bytes:
+    """The first key of an ark, with the space that ends it."""
+    key = b""
+    while not key.endswith(b" ") and (byte := ark.read(1)):
+        key += byte
+    return key
 
 
 def _write_csv(file: BinaryIO, blocks: Iterable[np.ndarray], layout: Layout) -> int:

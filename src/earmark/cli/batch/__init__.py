@@ -1,13 +1,14 @@
 """Many recordings through one piece of work: in parallel, past bad files, and resumably."""
 
 from earmark.cli.batch.inputs import is_folder
-from earmark.cli.batch.run import check_output, run_batch
+from earmark.cli.batch.run import check_output, concatenate, run_batch
 from earmark.cli.batch.task import Task, cached_model, current_progress, file_digest
 
 __all__ = [
     "Task",
     "cached_model",
     "check_output",
+    "concatenate",
     "current_progress",
     "file_digest",
     "is_folder",

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import shutil
@@ -22,7 +23,7 @@ class Entry(NamedTuple):
     digest: str = ""  # of the result's file
     stamp: str = ""  # its size and time, which spare reading it again
     earlier_digest: str = ""  # of the result that it replaces, in case the run dies before that happens
-    content: bytes = b""  # the result, if it is a part of a table
+    content: bytes = b""  # the result, if it is a small part of a table
 
 
 class Ledger:
@@ -30,6 +31,12 @@ class Ledger:
 
     def __init__(self, database: sqlite3.Connection, drafts: str) -> None:
         self._database, self.drafts = database, drafts
+
+    def place_of(self, name: str) -> str:
+        """The file for a result that is too large to lie in its entry."""
+        return os.path.join(
+            os.path.dirname(self.drafts), f"part-{hashlib.sha256(os.fsencode(name)).hexdigest()}"
+        )
 
     def get(self, name: str) -> Entry | None:
         query = "SELECT facts, content FROM results WHERE name = ?"

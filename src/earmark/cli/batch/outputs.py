@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import earmark
 from earmark.cli.batch.ledger import Entry, Ledger
@@ -117,6 +117,7 @@ class Table(Output):
     def __init__(self, path: str, ledger: Ledger, task: Task, force: bool) -> None:
         super().__init__(path, ledger, task, force)
         self._name = os.path.basename(path)
+        self.drafts = ledger.drafts if task.bulky else None
         self._present()
 
     def judge(self, recording: Recording) -> Verdict | None:
@@ -124,39 +125,60 @@ class Table(Output):
         return entry and Verdict(entry.seconds)
 
     def store(self, finished: Sequence[tuple[Recording, Outcome]]) -> None:
-        self._ledger.put(
-            (
-                f"{self._name}\0{recording.path}",
-                Entry(recording.path, self._key(recording), outcome.seconds, content=outcome.content),
+        entries = {}
+        for recording, outcome in finished:
+            name, stamp = self._part_name(recording), outcome.draft and _stamp(outcome.draft)
+            if outcome.draft:
+                os.replace(outcome.draft, self._ledger.place_of(name))
+            key = self._key(recording)
+            entries[name] = Entry(
+                recording.path, key, outcome.seconds, outcome.digest, stamp, "", outcome.content
             )
-            for recording, outcome in finished
-        )
+        self._ledger.put(entries.items())
 
     def write(self, recordings: Iterable[Recording]) -> None:
         assert self._task.join
         # Beside the ledger, so that a run that dies leaves nothing in sight.
         draft = os.path.join(self._ledger.drafts, "table")
         with open(draft, "wb") as file:
-            self._task.join((entry.content for entry in map(self._part, recordings) if entry), file)
+            self._task.join(self._open_parts(recordings), file)
             file.flush()
             os.fsync(file.fileno())
         entry = Entry("", "", {}, file_digest(draft), _stamp(draft), self._present())
         self._ledger.put([(f"{self._name}\0", entry)])
         _replace(draft, self._path)
 
+    def _open_parts(self, recordings: Iterable[Recording]) -> Iterator[BinaryIO]:
+        for recording in recordings:
+            if entry := self._part(recording):
+                place = entry.digest and self._ledger.place_of(self._part_name(recording))
+                with Outcome(content=entry.content, draft=place).open() as part:
+                    yield part
+
+    def _part_name(self, recording: Recording) -> str:
+        return f"{self._name}\0{recording.path}"
+
     def _part(self, recording: Recording) -> Entry | None:
-        entry = self._ledger.get(f"{self._name}\0{recording.path}")
-        return entry if entry and entry.key == self._key(recording) else None
+        entry = self._ledger.get(name := self._part_name(recording))
+        if entry is None or entry.key != self._key(recording):
+            return None
+        if entry.digest:
+            place = self._ledger.place_of(name)
+            return entry if os.path.exists(place) and _digest(place, entry) == entry.digest else None
+        return entry
 
     def _present(self) -> str:
-        """The digest of the table that is there, which must not be one that the user has edited."""
+        """The digest of the table that is there, which must not be one that the user has made or edited."""
         if not os.path.exists(self._path):
             return ""
         entry = self._ledger.get(f"{self._name}\0")
         present = _digest(self._path, entry)
-        if entry and not self._force and present not in (entry.digest, entry.earlier_digest):
-            raise EarmarkError(f"{self._path}: was edited, so it is kept; --force overwrites it")
-        return present
+        if self._force or (entry and present in (entry.digest, entry.earlier_digest)):
+            return present
+        if entry is None and not os.path.getsize(self._path):
+            return present  # as `mktemp` leaves it
+        cause = "was edited" if entry else "is not the table of an earlier batch"
+        raise EarmarkError(f"{self._path}: {cause}, so it is kept; --force overwrites it")
 
 
 @contextlib.contextmanager

@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+import shutil
 import sys
+import tempfile
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import BinaryIO
 
@@ -46,6 +48,8 @@ def run_batch(
             raise OptionError("these results need a file each: give -o FOLDER/")
         sources = [*(each.path for each in found.recordings), *task.needs, files_from or ""]
         check_output(output, sources)
+        if output is not None and output.lower().endswith(".earmark"):
+            raise OptionError(f"-o {output}: that is a model's name; to use the model, give it with -m")
     try:
         if found.lone and not is_folder(output) and not scheduler:
             _run_lone(task, found.recordings[0], output)
@@ -84,27 +88,43 @@ def _open(output: str | None) -> contextlib.AbstractContextManager[BinaryIO]:
     return contextlib.nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
 
 
-def _join(task: Task, results: Iterable[bytes], file: BinaryIO) -> None:
+def concatenate(parts: Iterable[BinaryIO], file: BinaryIO) -> None:
+    for part in parts:
+        shutil.copyfileobj(part, file)
+
+
+def _join(task: Task, results: Iterable[BinaryIO], file: BinaryIO) -> None:
     if task.join:
         task.join(results, file)
     else:
-        file.writelines(results)
+        concatenate(results, file)
 
 
 def _run_lone(task: Task, recording: Recording, output: str | None) -> None:
     """One file needs no workers and no bookkeeping."""
+    if task.join is None and output is not None and not _is_special(output):
+        with _lone_progress(recording), atomic_write(output) as file:
+            task.work(recording.name, recording.name, file)
+        return
+    with _scratch(task.bulky) as drafts:
+        with _lone_progress(recording):
+            outcome = perform(task.work, drafts, recording._replace(path=recording.name))
+        with outcome.open() as part, _open(output) as file:
+            _join(task, [part], file)
+
+
+@contextlib.contextmanager
+def _lone_progress(recording: Recording) -> Iterator[None]:
     with terminal.progress_bar(os.path.basename(recording.name)) as report:
         token = current_progress.set(report)
         try:
-            if task.join is None and output is not None and not _is_special(output):
-                with atomic_write(output) as file:  # It may be larger than memory.
-                    task.work(recording.name, recording.name, file)
-                return
-            outcome = perform(task.work, None, recording._replace(path=recording.name))
+            yield
         finally:
             current_progress.reset(token)
-    with _open(output) as file:
-        _join(task, [outcome.content], file)
+
+
+def _scratch(wanted: bool) -> contextlib.AbstractContextManager[str | None]:
+    return tempfile.TemporaryDirectory(prefix="earmark-") if wanted else contextlib.nullcontext()
 
 
 class _Batch:
@@ -140,17 +160,24 @@ class _Batch:
                 self._count(finished)
 
     def _stream(self, output: str | None) -> None:
-        def in_order() -> Generator[bytes, None, None]:
+        def in_order(drafts: str | None) -> Generator[BinaryIO, None, None]:
             early, turn = {}, 0
-            for finished in self._outcomes(self._recordings, None):
+            for finished in self._outcomes(self._recordings, drafts):
                 self._count(finished)
                 early.update({recording.path: outcome for recording, outcome in finished})
                 while turn < len(self._recordings) and self._recordings[turn].path in early:
                     outcome, turn = early.pop(self._recordings[turn].path), turn + 1
                     if not outcome.failure:
-                        yield outcome.content
+                        with outcome.open() as part:
+                            yield part
+                        if outcome.draft:
+                            os.unlink(outcome.draft)
 
-        with contextlib.closing(in_order()) as results:
+        # A cluster's workers cannot see our temporary folder.
+        with (
+            _scratch(self._task.bulky and not self._scheduler) as drafts,
+            contextlib.closing(in_order(drafts)) as results,
+        ):
             if first := list(itertools.islice(results, 1)):
                 with _open(output) as file:
                     _join(self._task, itertools.chain(first, results), file)

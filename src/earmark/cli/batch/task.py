@@ -18,7 +18,7 @@ from earmark.cli.terminal import describe
 from earmark.core.errors import EarmarkError, EarmarkWarning, ModelError
 
 Work = Callable[[str, str, BinaryIO], Mapping[str, float]]
-Join = Callable[[Iterable[bytes], BinaryIO], None]
+Join = Callable[[Iterable[BinaryIO], BinaryIO], None]
 
 # Errors that the next recording would meet too.
 STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
@@ -45,6 +45,7 @@ class Task:
     needs: Sequence[str] = ()  # other files that the work reads, such as a model
     shows_name: bool = True  # whether a result holds its recording's name
     accepts: Callable[[str], bool] | None = None  # which files of a folder to take, if not recordings
+    bulky: bool = False  # A result may not fit in memory, so a part of a table waits in a file.
 
 
 class Recording(NamedTuple):
@@ -64,6 +65,9 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     failure: str = ""
     fatal: Exception | None = None  # ends the batch
+
+    def open(self) -> BinaryIO:
+        return open(self.draft, "rb") if self.draft else io.BytesIO(self.content)
 
 
 def file_digest(path: str | os.PathLike[str]) -> str:
