@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from earmark.cli.main import run
 from earmark.cli.score_labels import score_label_files
 
 
@@ -24,3 +25,19 @@ def test_json_has_the_same_figures(files, capsys):
     scores = json.loads(capsys.readouterr().out)
     assert scores["accuracy"] == pytest.approx(0.98)
     assert scores["labels"]["music"]["recall"] == pytest.approx(5.8 / 6)
+
+
+def test_two_folders_are_matched_by_path(tmp_path, capsys):
+    for name, label in [
+        ("true/1987/a.txt", "speech"),
+        ("true/1988/a.txt", "music"),
+        ("true/1989/a.txt", "other"),
+        ("found/1987/a.txt", "speech"),
+        ("found/1988/a.txt", "speech"),
+    ]:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(f"0\t1\t{label}\n")
+    assert run(["evaluate", str(tmp_path / "true"), str(tmp_path / "found")]) == 0
+    printed = capsys.readouterr()
+    assert "50.0% of 2.0 s" in printed.out
+    assert "lacks 1 of the 3" in printed.err

@@ -230,6 +230,8 @@ def test_a_namesake_in_another_folder_does_not_lend_its_labels(tmp_path, saved):
         (tmp_path / year / "a.wav").touch()
     table = saved("all.csv", "file,start,end,label\n1987/a.wav,0,1,x\nmoved/b.wav,0,1,y\n")
     assert read_labels(table, file=tmp_path / "1987" / "a.wav")[0].label == "x"
+    (tmp_path / "1988" / "a.flac").touch()
+    assert read_labels(table, file=tmp_path / "1988" / "a.flac")[0].label == "x"
     assert read_labels(table, file=tmp_path / "1988" / "b.wav")[0].label == "y"
     with pytest.raises(LabelError, match="no one of them is clearly"):
         read_labels(table, file=tmp_path / "1988" / "a.wav")

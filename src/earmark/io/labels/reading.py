@@ -94,23 +94,30 @@ def pick_recording(
 def read_label_pairs(
     reference: str | os.PathLike[str], hypothesis: str | os.PathLike[str], *, tier: str | None = None
 ) -> list[tuple[list[Segment], list[Segment]]]:
-    """What two label files say of each recording that both cover. `tier` applies to the reference."""
-    truths, guesses = read_label_table(reference, tier=tier), read_label_table(hypothesis)
+    """What two label files or folders say of each recording that both cover. `tier` is the reference's."""
+    truths, guesses = (
+        (read_label_folder if os.path.isdir(path) else read_label_table)(path, tier=its_tier)
+        for path, its_tier in ((reference, tier), (hypothesis, None))
+    )
+    mirrored = os.path.isdir(reference) and os.path.isdir(hypothesis)
     for path, table in ((reference, truths), (hypothesis, guesses)):
         if not table:
             raise LabelError(f"{path}: holds no segment")
-    if len(truths) == len(guesses) == 1:
+    if len(truths) == len(guesses) == 1 and not mirrored:
         return [(*truths.values(), *guesses.values())]  # type: ignore[list-item]
     # A file that names no recording is taken to be named after it.
     truths, guesses = (
         {name or os.fspath(path): segments for name, segments in table.items()}
         for path, table in ((reference, truths), (hypothesis, guesses))
     )
-    matches = {name: name if name in guesses else find_recording(guesses, name) for name in truths}
+    matches = {
+        name: name if name in guesses else find_recording(guesses, name, same_folders=mirrored)
+        for name in truths
+    }
     matches |= {
         match: name
         for name in guesses.keys() - matches.values()
-        if (match := find_recording(truths, name)) and not matches[match]
+        if (match := find_recording(truths, name, same_folders=mirrored)) and not matches[match]
     }
     pairs = [(truths[name], guesses[match]) for name, match in matches.items() if match]
     if not pairs:
@@ -134,7 +141,7 @@ def find_recording(
 
     A name may be a path from `folder`, from the working folder or on another machine, with or without the
     extension. The one that agrees with most of the end of `audio_path` wins. A name in other folders
-    is passed over if it leads to another file, or with `same_folders`.
+    is passed over if it leads to another file of the same name, or with `same_folders`.
     """
     target = os.path.abspath(audio_path)
     wanted = _parts(target)
@@ -153,7 +160,8 @@ def find_recording(
         if target in places or os.path.realpath(target) in map(os.path.realpath, present):
             depth = len(wanted) + len(parts)
         elif depth < len(parts) - 1:
-            if same_folders or (present and os.path.exists(target)):
+            # With another extension, it is more likely a converted copy than a namesake.
+            if same_folders or (parts[-1] == wanted[-1] and present and os.path.exists(target)):
                 continue
             depth -= len(wanted)  # a name in another folder ranks below one that says less
         ranks.setdefault((depth, likeness), []).append(name)
