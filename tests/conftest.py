@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,8 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no shared data; set EARMARK_DATA")
     return folder
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
