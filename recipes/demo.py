@@ -23,7 +23,7 @@ PARTS = [
     ("speech", "pocketsphinx-testdata", "*austen_64kb-0890.wav", 0, None),
     ("speech", "pocketsphinx-testdata", "*austen_64kb-0920.wav", 0, None),
     ("other", "flare-game", "rain.ogg", 10, 22),
-    ("music", "singularity-music", "Advanced Simulacra.ogg", 90, 101),
+    ("music", "singularity-music", "Orbital Elevator.ogg", 120, 131),
 ]
 
 
