@@ -54,7 +54,7 @@ def _read_row(header: str, line: str, area: str) -> Row | None:
         for name, value in cells.items()
         if value
     )
-    own_time, peer_time = _first_time(ours), _first_time(beside)
+    own_time, peer_time = _last_time(ours), _last_time(beside)
     # A ratio that is upside down would put the best rows first, and hide the worst.
     if (
         own_time
@@ -69,6 +69,7 @@ def _to_float(number: str) -> float:
     return float(number.replace(",", ""))
 
 
-def _first_time(text: str) -> float | None:
-    found = re.search(rf"({_NUMBER}) (s|ms|µs)\b", text)
-    return _to_float(found[1]) * _SECONDS[found[2]] if found else None
+def _last_time(text: str) -> float | None:
+    """The last, since a peer's name comes before its time, and may mention one too."""
+    found = re.findall(rf"({_NUMBER}) (s|ms|µs)\b", text)
+    return _to_float(found[-1][0]) * _SECONDS[found[-1][1]] if found else None

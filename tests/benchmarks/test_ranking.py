@@ -51,3 +51,10 @@ def test_collecting_sorts_the_recorded_rows_into_the_page(tmp_path, monkeypatch)
     text = page.read_text(encoding="utf-8")
     assert text.index("slow") < text.index("fair") < text.index("quick") < text.index("after")
     assert "old" not in text
+
+
+def test_a_time_in_a_peers_name_is_not_its_time():
+    table = (
+        "| Job | Earmark | Peer | Its time | Ratio |\n| score | 30 ms | on 10 ms frames | 600 ms | 20x |\n"
+    )
+    assert [row.ratio for row in timed_rows(table, "area")] == [20]
