@@ -11,7 +11,7 @@ from earmark.core.errors import DataError, OptionError
 MIN_RATE, MAX_RATE = 1_000, 1_536_000
 MAX_CHANNELS = 64
 
-_NO_SAMPLES = np.empty(0, np.float32)
+NO_SAMPLES = np.empty(0, np.float32)
 
 
 def check_rate(rate: Any) -> int:
@@ -88,7 +88,7 @@ class Downmixer:
                 check_finite(mono, self._position, self._rate)
             self._position += len(mono)
             return _join(earlier, mono)
-        rows, earlier = to_float(columns).T, _NO_SAMPLES
+        rows, earlier = to_float(columns).T, NO_SAMPLES
         if channels != len(self._waiting):
             earlier = self.flush()
             self._alive = np.zeros(channels, bool)
@@ -106,7 +106,7 @@ class Downmixer:
     def _mix(self, windows: np.ndarray) -> np.ndarray:
         """(channels, windows, samples) to (windows * samples,)."""
         if not windows.size:
-            return _NO_SAMPLES
+            return NO_SAMPLES
         with np.errstate(invalid="ignore", over="ignore"):
             mono = (self._weights(windows)[:, None, :] @ windows.transpose(1, 0, 2)).reshape(-1)
         check_finite(mono, self._position, self._rate)

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.core.errors import DataError, OptionError
-from earmark.core.samples import Downmixer, Resampler, as_columns, to_float
+from earmark.core.samples import NO_SAMPLES, Downmixer, Resampler, as_columns, to_float
 from earmark.features.bands import spare_rows
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Node
 from earmark.features.sample_range import check_range
-
-_NO_SAMPLES = np.empty(0, np.float32)
 
 
 class Graph(NamedTuple):
@@ -69,7 +67,7 @@ class SeparateStream:
 
     def flush(self) -> list[np.ndarray]:
         """The remaining frames. It ends the stream."""
-        return _joined(self.blocks(_NO_SAMPLES, last=True))
+        return _joined(self.blocks(NO_SAMPLES, last=True))
 
     def whole(self, samples: Any) -> list[np.ndarray]:
         """`push` and `flush` in one, into arrays that are allocated once."""
@@ -117,7 +115,7 @@ class SeparateStream:
         if columns.shape[1] > 1:
             self._downmixer = self._downmixer or Downmixer(self._source_rate, self._position)
         if self._downmixer:
-            mono = self._downmixer.push_columns(columns) if len(columns) else _NO_SAMPLES
+            mono = self._downmixer.push_columns(columns) if len(columns) else NO_SAMPLES
             mono = np.concatenate([mono, self._downmixer.flush()]) if last else mono
         else:
             mono = np.ascontiguousarray(
@@ -150,7 +148,7 @@ class Stream:
         """Push each block of samples, then flush, in constant memory."""
         for samples in blocks:
             yield from (rows for (rows,) in self._stream.blocks(samples, last=False))
-        yield from (rows for (rows,) in self._stream.blocks(_NO_SAMPLES, last=True))
+        yield from (rows for (rows,) in self._stream.blocks(NO_SAMPLES, last=True))
 
 
 def _joined(blocks: Iterator[list[np.ndarray]]) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-NO_SAMPLES = np.empty(0, np.float32)
+from earmark.core.samples import NO_SAMPLES
 
 
 class ScoreStream(Protocol):

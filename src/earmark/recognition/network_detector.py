@@ -7,9 +7,9 @@ import numpy as np
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import DataError
+from earmark.core.samples import NO_SAMPLES
 from earmark.features import FrontEnd
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import NO_SAMPLES
 from earmark.recognition.network import Network
 
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import AudioError, DataError, ModelError, OptionError
-from earmark.core.samples import Downmixer, Resampler, as_mono, check_rate
+from earmark.core.samples import NO_SAMPLES, Downmixer, Resampler, as_mono, check_rate
 from earmark.core.segments import Segment
 from earmark.io.model_file import load_model
 from earmark.recognition.builtin import builtin_model
-from earmark.recognition.detector import NO_SAMPLES
 from earmark.recognition.segmenter import Segmenter, SegmentStream
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import DataError
+from earmark.core.samples import NO_SAMPLES
 from earmark.core.segments import SILENCE
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import NO_SAMPLES, Backlog, Detector, log_probabilities
+from earmark.recognition.detector import Backlog, Detector, log_probabilities
 
 # The memory of a loud sound fades: slowly for the background, and quickly for the other labels.
 _FADES = np.array([0.05, 3.0])  # dB a second

@@ -7,9 +7,10 @@ import numpy as np
 
 from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
+from earmark.core.samples import NO_SAMPLES
 from earmark.features import FrontEnd, LogMel, Texture
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import NO_SAMPLES, log_probabilities
+from earmark.recognition.detector import log_probabilities
 from earmark.recognition.shared_gaussians import SharedGaussians
 from earmark.recognition.views import cosine_transform
 
