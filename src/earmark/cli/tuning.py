@@ -5,10 +5,13 @@ import gc
 import os
 import sys
 
+from earmark.core.forks import own_process
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for `mallopt`
 
 
 def tune_process() -> None:
+    own_process()
     # Earmark's kernels and its runner do the work; a pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.

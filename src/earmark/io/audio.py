@@ -12,6 +12,7 @@ import numpy as np
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import AudioError, DataError, EarmarkWarning
+from earmark.core.forks import may_fork
 from earmark.core.read_ahead import read_ahead
 from earmark.core.runner import core_count
 from earmark.core.samples import Downmixer, Resampler, check_finite, check_rate, to_float
@@ -126,12 +127,12 @@ class AudioReader:
         end = math.inf if self._end is None else self._end + margin + 1 / self.rate
         tracks = [decoder.pieces(begin, end) for decoder in self._decoders]
         pieces = tracks[0] if len(tracks) == 1 else _side_by_side(tracks)
-        # Decoding and resampling each get a thread, if they have enough to do.
+        # Decoding and resampling each run beside the caller, if they have enough to do.
         threads = not self._live and min(self.duration or math.inf, end) - begin > _SHORT and core_count() > 1
         if self._live:
             pieces = _gathered(read_ahead(pieces, 100, may_block=True))
         elif threads and not isinstance(self._decoders[0], PlainDecoder):
-            pieces = _overlapped(pieces)
+            pieces = self._forked(pieces) if may_fork() else _overlapped(pieces)
         blocks = self._convert(pieces, begin)
         if threads and self.rate != self.source_rate:
             blocks = _overlapped(blocks)
@@ -148,6 +149,13 @@ class AudioReader:
                 if position >= stop:
                     break
         self._report_faults()
+
+    def _forked(self, pieces: Iterator[Piece]) -> Generator[Piece, None, None]:
+        from earmark.io.audio_process import DecoderProcess
+
+        process = DecoderProcess(pieces, self._faults)
+        self._resources.callback(process.close)
+        return process.pieces()
 
     def _report_faults(self) -> None:
         messages, self._faults = self._faults.messages(), Faults()

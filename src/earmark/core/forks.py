@@ -1,0 +1,20 @@
+"""When a process may fork, which spares its child the time of the imports."""
+
+import sys
+import threading
+
+_owned = False
+
+
+def own_process() -> None:
+    """For a command to call: the library may then fork, as it never does in somebody else's program."""
+    global _owned
+    _owned = True
+
+
+def is_fork_safe() -> bool:
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
+def may_fork() -> bool:
+    return _owned and is_fork_safe()
