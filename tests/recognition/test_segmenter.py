@@ -32,7 +32,7 @@ class DictationStream:
 
     def push(self, samples):
         self.samples.add(samples)
-        return self.samples.take_groups(STEP)[:, : self.states]
+        return self.samples.take(len(self.samples) // STEP * STEP).reshape(-1, STEP)[:, : self.states]
 
     def flush(self, samples):
         return np.concatenate([self.push(samples), np.zeros((min(1, len(self.samples)), self.states), "f")])

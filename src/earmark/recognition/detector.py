@@ -46,6 +46,12 @@ def log_probabilities(scores: np.ndarray) -> np.ndarray:
     return (shifted - np.log(np.exp(shifted).sum(axis=0))).T
 
 
+def for_kernel(array: np.ndarray) -> np.ndarray:
+    """Contiguous, writable float32, since a kernel is compiled anew for each other kind of array."""
+    array = np.ascontiguousarray(array, np.float32)
+    return array if array.flags.writeable else array.copy()
+
+
 class Backlog:
     """Rows that have arrived and are not yet used."""
 
@@ -62,8 +68,3 @@ class Backlog:
         # The copy lets go of a block that the caller may fill again.
         taken, self._rows = self._rows[:count], self._rows[count:].copy()
         return taken
-
-    def take_groups(self, size: int) -> np.ndarray:
-        """As many whole groups of `size` rows as there are: (groups, size, ...)."""
-        groups = len(self._rows) // size
-        return self.take(groups * size).reshape(groups, size, *self._rows.shape[1:])

@@ -7,9 +7,12 @@ import numpy as np
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import DataError
+from earmark.core.jit import inline, kernel
+from earmark.core.lanes import lane_count, lane_max, load, load_first, maximum, splat, store_first
 from earmark.core.samples import NO_SAMPLES
 from earmark.features import FrontEnd
 from earmark.io.model_file import Saveable
+from earmark.recognition.detector import for_kernel
 from earmark.recognition.network import Network
 
 
@@ -17,20 +20,37 @@ class Leveller:
     """Maps log powers to [0, 1]: 1 is the peak of the last `memory` frames, and 0 is `depth` below it."""
 
     def __init__(self, memory: int, depth: float) -> None:
-        self._depth = np.float32(depth)
-        self._recent_peaks = np.full(memory - 1, -np.inf, np.float32)
+        self._depth, self._count = np.float32(depth), 0
+        self._peaks = np.full(memory, -np.inf, np.float32)
 
     def push(self, frames: np.ndarray) -> np.ndarray:
-        memory = len(self._recent_peaks) + 1
-        peaks = np.concatenate([self._recent_peaks, frames.max(axis=1)])
-        self._recent_peaks = peaks[len(frames) :]
-        covered = 1
-        while covered < memory:
-            shift = min(covered, memory - covered)
-            peaks, covered = np.maximum(peaks[shift:], peaks[:-shift]), covered + shift
-        levelled = frames - (peaks - self._depth)[:, None]
-        levelled *= 1 / self._depth
-        return np.maximum(levelled, 0, out=levelled)
+        levelled = np.empty(frames.shape, np.float32)
+        _level(for_kernel(frames), self._peaks, self._count % len(self._peaks), self._depth, levelled)
+        self._count += len(frames)
+        return levelled
+
+
+@kernel
+def _level(frames: np.ndarray, peaks: np.ndarray, oldest: int, depth: float, levelled: np.ndarray) -> None:
+    """`peaks` is a ring that holds each recent frame's largest value."""
+    bands, scale = frames.shape[1], np.float32(1) / depth
+    for frame in range(len(frames)):
+        peaks[(oldest + frame) % len(peaks)] = _largest(frames[frame])
+        bottom = _largest(peaks) - depth
+        for band in range(0, bands, lane_count(frames)):
+            values = load_first(frames, frame * bands + band, bands - band)
+            store_first(levelled, frame * bands + band, maximum((values - bottom) * scale, 0), bands - band)
+
+
+@inline
+def _largest(values: np.ndarray) -> float:
+    lanes, best = lane_count(values), splat(values[0], values)
+    whole = len(values) - len(values) % lanes
+    for place in range(0, whole, lanes):
+        best = maximum(load(values, place), best)
+    for place in range(whole, len(values)):
+        best = maximum(values[place], best)
+    return lane_max(best)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,21 @@
 """Adds the label `silence` to a detector, from the level of the sound."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import DataError
+from earmark.core.jit import kernel
+from earmark.core.lanes import lane_count, lane_sum, load, splat
 from earmark.core.samples import NO_SAMPLES
 from earmark.core.segments import SILENCE
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import Backlog, Detector, log_probabilities
+from earmark.recognition.detector import Backlog, Detector, for_kernel
 
 # The memory of a loud sound fades: slowly for the background, and quickly for the other labels.
-_FADES = np.array([0.05, 3.0])  # dB a second
+_SLOW_FADE, _QUICK_FADE = 0.05, 3.0  # dB a second
 _OPENING = -65.0  # dB of full scale; before any louder sound there is nothing to compare with
 _SOFTNESS = 1.0  # dB
 _LEAST_SOUND = 1e-4  # Low enough to find a silent second, and not so low that a gap between words is one.
@@ -61,47 +64,88 @@ class SilenceGate(Saveable):
 
 class GatedStream:
     def __init__(self, gate: SilenceGate) -> None:
-        self._gate, self._inner = gate, gate.detector.stream()
+        self._gate, self._inner, labels = gate, gate.detector.stream(), gate.detector.labels
         self._step_samples = max(1, round(gate.step * gate.rate))
-        self._is_background = np.array([label == gate.background for label in gate.detector.labels])
-        self._samples, self._levels, self._scores = Backlog(), Backlog(), Backlog(len(self._is_background))
-        self._loudest = np.full(len(_FADES), -np.inf)
+        self._is_background = np.array([label == gate.background for label in labels])
+        self._samples, self._levels, self._scores = Backlog(), Backlog(), Backlog(len(labels))
+        self._loudest = np.array([-np.inf, -np.inf])  # fading slowly, and quickly
 
     def push(self, samples: np.ndarray) -> np.ndarray:
-        self._measure(samples)
+        self._samples.add(samples)
+        self._measure(len(self._samples) - len(self._samples) % self._step_samples)
         return self._gated(self._inner.push(samples))
 
     def flush(self, samples: np.ndarray = NO_SAMPLES) -> np.ndarray:
-        self._measure(samples)
-        if len(self._samples):
-            self._levels.add(_decibels(self._samples.take(len(self._samples))[None]))
+        self._samples.add(samples)
+        self._measure(len(self._samples))
         return self._gated(self._inner.flush(samples))
 
-    def _measure(self, samples: np.ndarray) -> None:
-        self._samples.add(samples)
-        self._levels.add(_decibels(self._samples.take_groups(self._step_samples)))
+    def _measure(self, count: int) -> None:
+        levels = np.empty(-(-count // self._step_samples), np.float32)
+        _decibels(for_kernel(self._samples.take(count)), self._step_samples, levels)
+        self._levels.add(levels)
 
     def _gated(self, scores: np.ndarray) -> np.ndarray:
         self._scores.add(scores)
-        count = min(len(self._scores), len(self._levels))
-        levels, sounds = self._levels.take(count), np.exp(log_probabilities(self._scores.take(count)))
-        faded = np.outer(self._gate.step * np.arange(1, count + 1), _FADES)
-        loudest = np.maximum(np.maximum.accumulate(levels[:, None] + faded), self._loudest) - faded
-        self._loudest = loudest[-1] if count else self._loudest
-
-        background_limit, limit = np.maximum(loudest - self._gate.depth, self._gate.floor).T
-        background_limit = np.where(loudest[:, 0] < _OPENING, _OPENING, background_limit)
-        limits = np.where(self._is_background, background_limit[:, None], limit[:, None])
-        hushed = sounds * (0.5 + 0.5 * np.tanh((limits - levels[:, None]) / (2 * _SOFTNESS)))
-        silence = hushed.sum(axis=1)
-        sounds = sounds - hushed
-        sounds += _LEAST_SOUND * silence[:, None] + _LEAST_SILENCE
-        return np.log(np.column_stack([sounds, silence + _LEAST_SILENCE]), dtype=np.float32)
+        count, gate = min(len(self._scores), len(self._levels)), self._gate
+        gated = np.empty((count, len(self._is_background) + 1), np.float32)
+        scores, levels = for_kernel(self._scores.take(count)), self._levels.take(count)
+        settings = float(gate.step), float(gate.depth), float(gate.floor)
+        _gate(scores, levels, self._is_background, *settings, self._loudest, gated)
+        return gated
 
 
-def _decibels(steps: np.ndarray) -> np.ndarray:
-    """The level of each row of samples. A constant offset makes no sound."""
-    centred = steps - steps[:, :1]
-    offsets = np.einsum("ij->i", centred) / steps.shape[1]
-    power = np.einsum("ij,ij->i", centred, centred) / steps.shape[1] - np.square(offsets)
-    return 10 * np.log10(np.maximum(power, 1e-20))
+@kernel
+def _decibels(samples: np.ndarray, step: int, levels: np.ndarray) -> None:
+    """The level of each `step` samples, and of those left over. A constant offset makes no sound."""
+    lanes = lane_count(samples)
+    for index in range(len(levels)):
+        start, stop = index * step, min((index + 1) * step, len(samples))
+        first, whole = samples[start], stop - (stop - start) % lanes
+        sums = squares = splat(0, samples)
+        for place in range(start, whole, lanes):
+            centred = load(samples, place) - first
+            sums += centred
+            squares += centred * centred
+        total, energy = lane_sum(sums), lane_sum(squares)
+        for place in range(whole, stop):
+            total += samples[place] - first
+            energy += (samples[place] - first) * (samples[place] - first)
+        mean = total / (stop - start)
+        power = energy / (stop - start) - mean * mean
+        levels[index] = 10 * math.log10(power if power > 1e-20 else 1e-20)
+
+
+@kernel
+def _gate(
+    scores: np.ndarray,
+    levels: np.ndarray,
+    is_background: np.ndarray,
+    seconds: float,
+    depth: float,
+    floor: float,
+    loudest: np.ndarray,
+    gated: np.ndarray,
+) -> None:
+    """Each state gives silence a share of its probability, by how far the level lies below its limit."""
+    states = scores.shape[1]
+    for step in range(len(scores)):
+        level = float(levels[step])
+        loudest[0] = max(level, loudest[0] - _SLOW_FADE * seconds)
+        loudest[1] = max(level, loudest[1] - _QUICK_FADE * seconds)
+        background_limit = _OPENING if loudest[0] < _OPENING else max(loudest[0] - depth, floor)
+        limit = max(loudest[1] - depth, floor)
+
+        best, total, silence = -math.inf, 0.0, 0.0
+        for state in range(states):
+            best = max(best, float(scores[step, state]))
+        for state in range(states):
+            chance = math.exp(scores[step, state] - best)
+            margin = level - (background_limit if is_background[state] else limit)
+            hushed = chance / (1 + math.exp(margin / _SOFTNESS))
+            gated[step, state] = chance - hushed
+            total, silence = total + chance, silence + hushed
+        for state in range(states):
+            sound = (gated[step, state] + _LEAST_SOUND * silence) / total
+            gated[step, state] = math.log(sound + _LEAST_SILENCE)
+        gated[step, states] = math.log(silence / total + _LEAST_SILENCE)
