@@ -188,6 +188,22 @@ def test_bad_files_are_named_and_the_rest_finish(capfd, output):
         assert (Path(output).read_text() if output else printed) == "heading\nDENTED\nY\nZ\nB\n"
 
 
+@pytest.mark.parametrize("place", [0, 5, 15, 16, 99])
+def test_a_death_inside_a_group_of_short_files_costs_only_its_own(capfd, place):
+    texts = {f"{index:02}": "deadly" if index == place else f"x{index}" for index in range(100)}
+    make({f"many/{name}.wav": text for name, text in texts.items()})
+    assert batch(["many"], "out/", jobs=1)[0] == 1
+    assert f"many/{place:02}.wav: its worker was killed" in capfd.readouterr().err
+    assert results("out") == {
+        f"{n}.txt": f"{text.upper()}\n" for n, text in texts.items() if text != "deadly"
+    }
+
+
+def test_a_batch_replaces_an_untouched_lone_result():
+    batch(["in/b.wav"], "all.txt")
+    assert batch(["in"], "all.txt") == (0, ["b", "y", "z"])
+
+
 def test_a_failure_leaves_the_earlier_result():
     batch(["in"], "out/")
     batch(["in/b.wav"], "b.txt")

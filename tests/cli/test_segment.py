@@ -102,12 +102,23 @@ def test_a_new_model_or_option_redoes_a_folder(capfd):
     assert counts("-m", "mine.earmark", "--min-duration", "3") == "Recordings: 2 done"
 
 
-def test_labels_made_by_hand_are_kept_unless_forced(capsys):
-    Path("dawn.txt").write_text("3\t4\twren\n")
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("music", "other", 1),  # the same size, and still no gaps
+        lambda text: text.replace("\t", " oops ", 1),  # no longer readable
+        lambda _: "3\t4\twren\n",
+    ],
+)
+def test_a_lone_result_that_was_edited_is_kept_unless_forced(capsys, edit):
+    assert run(["segment", DEMO, "-o", "dawn.txt"]) == 0
+    result = Path("dawn.txt").read_text()
+    Path("dawn.txt").write_text(edit(result))
     assert run(["segment", DEMO, "-o", "dawn.txt"]) == 1
-    assert "made by hand" in capsys.readouterr().err
-    assert Path("dawn.txt").read_text() == "3\t4\twren\n"
+    assert "dawn.txt: was edited" in capsys.readouterr().err
+    assert Path("dawn.txt").read_text() == edit(result) != result
     assert run(["segment", DEMO, "-o", "dawn.txt", "--force"]) == 0
+    assert Path("dawn.txt").read_text() == result
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,6 +1,5 @@
 """`earmark segment`"""
 
-import os
 from typing import Annotated
 
 import typer
@@ -55,7 +54,7 @@ def segment(
     """
     from earmark.cli.batch import run_batch
     from earmark.cli.segment_live import segment_live
-    from earmark.cli.segment_task import SegmentOptions, pick_format, protect_hand_labels, segment_task
+    from earmark.cli.segment_task import SegmentOptions, pick_format, segment_task
     from earmark.io.audio_pcm import RawFormat
 
     if rate is None and (channels is not None or encoding is not None):
@@ -83,13 +82,11 @@ def segment(
             return
     format = pick_format(format, output)
     options = SegmentOptions.checked(model, min_duration, parse_merges(merge or []), track, raw, plot)
-    if output and not force and inputs and len(inputs) == 1 and not os.path.isdir(inputs[0]):
-        protect_hand_labels(output)  # A batch has its record to go by.
 
     if inputs == ["-"] and files_from is None:
         if scheduler:
             raise OptionError("a cluster cannot read standard input")
-        segment_live(options, format, output, current)
+        segment_live(options, format, output, current, force)
     elif current:
         raise OptionError("--current is for live sound: give - as the only input")
     else:

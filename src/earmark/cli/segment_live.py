@@ -10,11 +10,10 @@ from typing import BinaryIO
 import numpy as np
 
 from earmark.cli import terminal
-from earmark.cli.batch import check_output, is_folder
+from earmark.cli.batch import check_output, is_folder, open_output
 from earmark.cli.segment_task import SegmentOptions
 from earmark.core.errors import AudioError, OptionError
 from earmark.core.segments import Segment
-from earmark.io.atomic import atomic_write
 from earmark.io.audio import AudioReader
 from earmark.io.labels import LabelWriter
 from earmark.io.times import format_clock
@@ -23,7 +22,9 @@ from earmark.recognition.segmenting import LiveSegmenter, find_segmenter
 _NAME = "-"  # in the file column
 
 
-def segment_live(options: SegmentOptions, format: str | None, output: str | None, current: bool) -> None:
+def segment_live(
+    options: SegmentOptions, format: str | None, output: str | None, current: bool, force: bool
+) -> None:
     if sys.stdin is None or sys.stdin.isatty():
         raise OptionError("- reads sound from standard input: pipe some in")
     if is_folder(output):
@@ -37,11 +38,11 @@ def segment_live(options: SegmentOptions, format: str | None, output: str | None
     live.flush()
 
     with contextlib.ExitStack() as stack:
+        file = stack.enter_context(open_output(output, force))
         # Unbuffered, because a thread that waits inside a buffered read would abort Python's exit.
         pipe = stack.enter_context(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
         reader = stack.enter_context(_open_reader(pipe, rate, options))
         blocks = stack.enter_context(_until_interrupted(iter(reader)))
-        file = sys.stdout.buffer if output is None else stack.enter_context(atomic_write(output))
         write = _viewer(segmenter.labels) if format is None else _writer(stack, file, format)
         label, failure = None, None
         try:

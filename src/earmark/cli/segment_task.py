@@ -3,17 +3,16 @@
 import json
 import os
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, BinaryIO, Self
 
 from earmark.cli.batch import Task, cached_model, current_progress, file_digest, is_folder
-from earmark.core.errors import EarmarkError, LabelError, OptionError
+from earmark.core.errors import OptionError
 from earmark.core.segments import Segment, seconds_by_label
 from earmark.io.audio_pcm import RawFormat
-from earmark.io.labels import FORMATS, LabelWriter, choose_format, read_label_table
+from earmark.io.labels import FORMATS, LabelWriter, choose_format
 from earmark.recognition.builtin import BUILTIN_PATH
 from earmark.recognition.segmenting import find_segmenter, segment
 
@@ -48,19 +47,6 @@ def pick_format(format: str | None, output: str | None) -> str | None:
     return None if output is None and sys.stdout.isatty() else "csv"
 
 
-def protect_hand_labels(output: str) -> None:
-    """Segments follow one another with no gap, so labels that do not are somebody's own work."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            recordings = read_label_table(output).values() if os.path.isfile(output) else []
-    except (LabelError, OSError):
-        return
-    for segments in recordings:
-        ends = [0.0, *(each.end for each in segments)]
-        if any(abs(each.start - end) > 0.01 for each, end in zip(segments, ends, strict=False)):
-            raise EarmarkError(f"{output}: holds labels made by hand, so it is kept; --force overwrites it")
-
-
 def segment_task(options: SegmentOptions, format: str | None, output: str | None) -> Task:
     settings = {**asdict(options), "model_path": file_digest(options.model_path or BUILTIN_PATH)}
     needs = [options.model_path] if options.model_path else []
@@ -73,7 +59,7 @@ def segment_task(options: SegmentOptions, format: str | None, output: str | None
     return Task(work, extension, {**settings, "format": format}, None, needs, shows_name=many_files)
 
 
-def _label(options: SegmentOptions, path: str, name: str) -> list[tuple[str, list[Segment]]]:
+def _label(options: SegmentOptions, path: str) -> list[Segment]:
     segments = segment(
         path,
         model=options.model,
@@ -87,28 +73,28 @@ def _label(options: SegmentOptions, path: str, name: str) -> list[tuple[str, lis
         from earmark.cli.plotting import save_timeline
 
         save_timeline(options.plot, path, segments, track=options.track, raw=options.raw)
-    return [(name, segments)]
+    return segments
 
 
 def _write(options: SegmentOptions, format: str, path: str, name: str, file: BinaryIO) -> dict[str, float]:
-    labelled = _label(options, path, name)
+    segments = _label(options, path)
     with LabelWriter(file, format) as writer:
-        for title, segments in labelled:
-            writer.write(segments, title)
-    return seconds_by_label(segment for _, segments in labelled for segment in segments)
+        writer.write(segments, name)
+    return seconds_by_label(segments)
 
 
 def _pack(options: SegmentOptions, path: str, name: str, file: BinaryIO) -> dict[str, float]:
     """A part of a table, in no format yet."""
-    labelled = _label(options, path, name)
-    file.write(json.dumps(labelled, default=astuple).encode())
-    return seconds_by_label(segment for _, segments in labelled for segment in segments)
+    segments = _label(options, path)
+    rows = [(each.start, each.end, each.label, each.confidence) for each in segments]
+    file.write(json.dumps([name, rows]).encode())
+    return seconds_by_label(segments)
 
 
 def _unpack(parts: Iterable[BinaryIO]) -> Iterator[tuple[str, list[Segment]]]:
     for part in parts:
-        for title, rows in json.load(part):
-            yield title, [Segment(*row) for row in rows]
+        title, rows = json.load(part)
+        yield title, [Segment(*row) for row in rows]
 
 
 def _join(format: str, parts: Iterable[BinaryIO], file: BinaryIO) -> None:

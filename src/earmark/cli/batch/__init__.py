@@ -1,7 +1,7 @@
 """Many recordings through one piece of work: in parallel, past bad files, and resumably."""
 
 from earmark.cli.batch.inputs import is_folder
-from earmark.cli.batch.run import check_output, concatenate, run_batch
+from earmark.cli.batch.run import check_output, concatenate, open_output, run_batch
 from earmark.cli.batch.task import Task, cached_model, current_progress, file_digest
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "current_progress",
     "file_digest",
     "is_folder",
+    "open_output",
     "run_batch",
 ]

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import earmark
 from earmark.cli.batch.ledger import Entry, Ledger
+from earmark.cli.batch.seal import is_replaceable
 from earmark.cli.batch.task import SMALL, STORAGE_ERRORS, Outcome, Recording, Task, file_digest
 from earmark.cli.terminal import describe
 from earmark.core.errors import EarmarkError
@@ -175,8 +176,8 @@ class Table(Output):
         present = _digest(self._path, entry)
         if self._force or (entry and present in (entry.digest, entry.earlier_digest)):
             return present
-        if entry is None and not os.path.getsize(self._path):
-            return present  # as `mktemp` leaves it
+        if is_replaceable(self._path):
+            return present
         cause = "was edited" if entry else "is not the table of an earlier batch"
         raise EarmarkError(f"{self._path}: {cause}, so it is kept; --force overwrites it")
 

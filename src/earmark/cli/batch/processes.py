@@ -8,7 +8,6 @@ import contextlib
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -18,13 +17,15 @@ from typing import Any
 from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
 from earmark.cli.tuning import tune_process
+from earmark.core.forks import is_fork_safe
 
 Finished = list[tuple[Recording, Outcome]]
 Attempt = Callable[[Recording], Outcome]
 
 TICK = 0.25  # seconds
-# Short files queue at a worker so that it never waits. Long ones go to whichever is free first.
-_QUEUED_FILES, _QUEUED_BYTES = 8, 1 << 20
+# Short files go in groups, since a message for each would cost a good part of its work. A second group waits
+# at each worker so that it is never idle, but a long file goes to whichever is free first.
+_GROUP_FILES, _GROUP_BYTES = 16, 2 << 20
 
 
 def run_in_processes(
@@ -34,23 +35,19 @@ def run_in_processes(
     waiting, count = deque(recordings), min(cores, len(recordings))
     workers: dict[Any, _Worker] = {}
     try:
-        while waiting or any(worker.queue for worker in workers.values()):
+        while waiting or any(worker.groups for worker in workers.values()):
             while waiting and len(workers) < count:
                 worker = _Worker(attempt, threads=cores // count)
                 workers[worker.pipe] = worker
-            for worker in workers.values():
-                worker.feed(waiting, limit=min(_QUEUED_FILES, 1 + len(waiting) // (2 * count)))
+            for depth in 1, 2:
+                for worker in workers.values():
+                    worker.feed(waiting, depth, size=min(_GROUP_FILES, 1 + len(waiting) // (4 * count)))
             finished: Finished = []
             for pipe in wait(list(workers), TICK):
                 try:
                     finished += workers[pipe].receive()
                 except (EOFError, OSError):
-                    dead = workers.pop(pipe)
-                    cause = dead.stop()
-                    if dead.queue:
-                        culprit = dead.queue.popleft()
-                        finished.append((culprit, Outcome(failure=f"{culprit.name}: its worker {cause}")))
-                        waiting.extendleft(reversed(dead.queue))
+                    finished += workers.pop(pipe).bury(waiting)
             yield finished
     finally:
         for worker in workers.values():
@@ -59,27 +56,45 @@ def run_in_processes(
 
 class _Worker:
     def __init__(self, attempt: Attempt, threads: int) -> None:
-        # A fork inherits the imports, and starts at once. It is safe only on Linux, with no other threads.
-        forkable = sys.platform == "linux" and threading.active_count() == 1
-        context: Any = multiprocessing.get_context("fork" if forkable else "spawn")
+        context: Any = multiprocessing.get_context("fork" if is_fork_safe() else "spawn")
         self.pipe, far_end = context.Pipe()
-        self.queue: deque[Recording] = deque()
-        self._process = context.Process(target=_serve, args=(far_end, attempt, threads), daemon=True)
+        self.groups: deque[list[Recording]] = deque()
+        self._place = context.RawValue("i")  # of the file in hand, in its group
+        self._process = context.Process(
+            target=_serve, args=(far_end, attempt, threads, self._place), daemon=True
+        )
         self._process.start()
         far_end.close()
 
-    def feed(self, waiting: deque[Recording], limit: int) -> None:
-        while waiting and len(self.queue) < limit and sum(each.size for each in self.queue) < _QUEUED_BYTES:
-            self.queue.append(waiting.popleft())
-            with contextlib.suppress(OSError):  # A death shows at the next `receive`.
-                self.pipe.send(self.queue[-1])
+    def feed(self, waiting: deque[Recording], depth: int, size: int) -> None:
+        """Send one more group of up to `size` files, if fewer than `depth` are on their way."""
+        is_busy = any(each.size > _GROUP_BYTES for group in self.groups for each in group)
+        if not waiting or len(self.groups) >= depth or is_busy:
+            return
+        group = [waiting.popleft()]
+        room = _GROUP_BYTES - group[0].size
+        while waiting and len(group) < size and (room := room - waiting[0].size) >= 0:
+            group.append(waiting.popleft())
+        self.groups.append(group)
+        with contextlib.suppress(OSError):  # A death shows at the next `receive`.
+            self.pipe.send(group)
 
     def receive(self) -> Finished:
-        outcome = self.pipe.recv()
-        if outcome is None:
+        outcomes = self.pipe.recv()
+        if outcomes is None:
             terminal.announce_compiling()
             return []
-        return [(self.queue.popleft(), outcome)]
+        # A fatal error cuts a group short.
+        return list(zip(self.groups.popleft(), outcomes, strict=False))
+
+    def bury(self, waiting: deque[Recording]) -> Finished:
+        """After a death: the file that was in hand fails, and the worker's others wait again."""
+        cause, unfinished = self.stop(), [each for group in self.groups for each in group]
+        if not unfinished:
+            return []
+        culprit = unfinished.pop(self._place.value)
+        waiting.extendleft(reversed(unfinished))
+        return [(culprit, Outcome(failure=f"{culprit.name}: its worker {cause}"))]
 
     def stop(self) -> str:
         """End the process, and say how it ended."""
@@ -92,7 +107,7 @@ class _Worker:
         return f"was killed ({signal.strsignal(-status)}{', perhaps for want of memory' * (status == -9)})"
 
 
-def _serve(pipe: Connection, attempt: Attempt, threads: int) -> None:
+def _serve(pipe: Connection, attempt: Attempt, threads: int, place: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and ends its workers.
     tune_process()
     os.environ["OMP_NUM_THREADS"] = str(threads)
@@ -101,7 +116,14 @@ def _serve(pipe: Connection, attempt: Attempt, threads: int) -> None:
 
     with on_first_compile(lambda: pipe.send(None)), contextlib.suppress(EOFError, OSError):
         while True:
-            pipe.send(attempt(pipe.recv()))
+            outcomes = []
+            for recording in pipe.recv():
+                place.value = len(outcomes)
+                outcomes.append(attempt(recording))
+                if outcomes[-1].fatal:
+                    break
+            place.value = 0
+            pipe.send(outcomes)
 
 
 def _die_with_parent() -> None:

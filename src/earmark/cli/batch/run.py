@@ -18,10 +18,10 @@ from earmark.cli.batch.inputs import Inputs, find_inputs, is_folder
 from earmark.cli.batch.ledger import open_ledger
 from earmark.cli.batch.outputs import Folder, Output, Table
 from earmark.cli.batch.processes import TICK, Finished, run_in_processes
+from earmark.cli.batch.seal import protect, sealed_write
 from earmark.cli.batch.tally import Tally
 from earmark.cli.batch.task import STORAGE_ERRORS, Recording, Task, attempt, current_progress, perform
 from earmark.core.errors import EarmarkError, OptionError
-from earmark.io.atomic import atomic_write
 from earmark.io.audio_files import is_recording
 
 
@@ -52,7 +52,7 @@ def run_batch(
             raise OptionError(f"-o {output}: that is a model's name; to use the model, give it with -m")
     try:
         if found.lone and not is_folder(output) and not scheduler:
-            _run_lone(task, found.recordings[0], output)
+            _run_lone(task, found.recordings[0], output, force)
             return
         with terminal.progress_bar("Starting") as report:
             # Results that scroll by show the progress themselves, and would tear a bar apart.
@@ -84,8 +84,11 @@ def check_output(output: str | None, sources: Sequence[str]) -> None:
         raise EarmarkError(f"{output}: its folder cannot be written to")
 
 
-def _open(output: str | None) -> contextlib.AbstractContextManager[BinaryIO]:
-    return contextlib.nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
+def open_output(output: str | None, force: bool) -> contextlib.AbstractContextManager[BinaryIO]:
+    """A file that has no ledger, or standard output for `None`."""
+    if output is None:
+        return contextlib.nullcontext(sys.stdout.buffer)
+    return sealed_write(output, force)
 
 
 def concatenate(parts: Iterable[BinaryIO], file: BinaryIO) -> None:
@@ -100,16 +103,17 @@ def _join(task: Task, results: Iterable[BinaryIO], file: BinaryIO) -> None:
         concatenate(results, file)
 
 
-def _run_lone(task: Task, recording: Recording, output: str | None) -> None:
-    """One file needs no workers and no bookkeeping."""
+def _run_lone(task: Task, recording: Recording, output: str | None, force: bool) -> None:
+    """One file needs no workers and no ledger."""
+    protect(None if force else output)
     if task.join is None and output is not None and not _is_special(output):
-        with _lone_progress(recording), atomic_write(output) as file:
+        with _lone_progress(recording), sealed_write(output, force) as file:
             task.work(recording.name, recording.name, file)
         return
     with _scratch(task.bulky) as drafts:
         with _lone_progress(recording):
             outcome = perform(task.work, drafts, recording._replace(path=recording.name))
-        with outcome.open() as part, _open(output) as file:
+        with outcome.open() as part, open_output(output, force) as file:
             _join(task, [part], file)
 
 
@@ -139,7 +143,7 @@ class _Batch:
             with open_ledger(output) as ledger:
                 self._fill(Folder(output, ledger, self._task, force))
         elif output is None or self._task.join is None or _is_special(output):
-            self._stream(output)
+            self._stream(output, force)
         else:
             with open_ledger(os.path.dirname(output) or os.curdir) as ledger:
                 table = Table(output, ledger, self._task, force)
@@ -159,7 +163,7 @@ class _Batch:
                 output.store([pair for pair in finished if not pair[1].failure])
                 self._count(finished)
 
-    def _stream(self, output: str | None) -> None:
+    def _stream(self, output: str | None, force: bool) -> None:
         def in_order(drafts: str | None) -> Generator[BinaryIO, None, None]:
             early, turn = {}, 0
             for finished in self._outcomes(self._recordings, drafts):
@@ -179,7 +183,7 @@ class _Batch:
             contextlib.closing(in_order(drafts)) as results,
         ):
             if first := list(itertools.islice(results, 1)):
-                with _open(output) as file:
+                with open_output(output, force) as file:
                     _join(self._task, itertools.chain(first, results), file)
 
     def _count(self, finished: Finished) -> None:
