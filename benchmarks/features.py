@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tracemalloc
 import wave
 from functools import lru_cache, partial
@@ -16,8 +17,7 @@ from scipy.ndimage import uniform_filter1d
 from threadpoolctl import threadpool_limits
 
 from benchmarks import feature_peers as peers
-from benchmarks.feature_robustness import spoken_digits
-from benchmarks.harness import DATA, EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
+from benchmarks.harness import EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
 from earmark import features as ours
 from earmark import read_audio
 
@@ -92,10 +92,18 @@ def sound(rate, seconds):
     return np.resize(read_audio(ROOT / "examples" / "demo.ogg", rate)[0][rate:], rate * seconds)
 
 
-def compare(table, name, run, others, target, quick=False):
-    run()
-    rounds = {"rounds": 1, "warm_up": False} if quick else {"rounds": 9, "budget": 0.5}
-    times = in_turns({"": run, **others}, clock=time.process_time, **rounds)
+def best_of_two(run):
+    """On a virtual machine, the first touch of memory can cost many times the work."""
+    return min(timeit.repeat(run, timer=time.process_time, number=1, repeat=2))
+
+
+def compare(table, name, run, others, target, is_long=False):
+    runs = {"": run, **others}
+    if is_long:
+        times = {who: best_of_two(each) for who, each in runs.items()}
+    else:
+        run()
+        times = in_turns(runs, clock=time.process_time, rounds=9, budget=0.5)
     own, peer = times.pop(""), min(times, key=times.get)
     table.add(
         name, duration(own), f"{peer}, {duration(times[peer])}", f"{times[peer] / own:.1f}x", f"{target}x"
@@ -114,7 +122,7 @@ def of_samples(table, chosen):
                 ):
                     samples = sound(rate, seconds)
                     others = {peer: partial(run, samples, rate) for peer, run in job.peers.items()}
-                    for run in job.peers.values():
+                    for run in (job.run, *job.peers.values()):
                         run(samples[:rate], rate)
                     target = job.target if seconds > 1 else 1
                     compare(table, name, partial(job.run, samples, rate), others, target, is_hour)
@@ -235,6 +243,19 @@ def of_the_command(table, folder, name):
     )
 
 
+def in_passes(chosen):
+    table = Table("features-passes", ["Work", "One pass", "Earmark, in passes", "NumPy, in passes"], PAGE)
+    for job in JOBS:
+        for rate in job.rates if job.run in (ours.energy, ours.zero_crossings, ours.level_crossings) else ():
+            if chosen.wants(name := f"{job.name}, 1 minute at {rate / 1000:g} kHz"):
+                samples = sound(rate, 60)
+                runs = {"Earmark": job.run, "NumPy": job.peers["NumPy"]}
+                runs = {"": samples.max} | {who: partial(run, samples, rate) for who, run in runs.items()}
+                bare, *others = in_turns(runs, clock=time.process_time).values()
+                table.add(name, duration(bare), *(f"{seconds / bare:.1f}" for seconds in others))
+    table.finish(chosen.record)
+
+
 def without_a_peer(chosen):
     table = Table("features-real-time", ["Work", "Times real time", "Target"], PAGE)
     for name, run, target in (("Ensemble Interval Histogram", ours.eih, 100), ("Texture", ours.texture, "")):
@@ -288,10 +309,9 @@ def main():
         if chosen.wants(row := "`earmark features`, MFCC of an hour of WAV, the whole command"):
             of_the_command(table, folder, row)
         table.finish(chosen.record)
+        in_passes(chosen)
         without_a_peer(chosen)
         memory(chosen, folder)
-        if chosen.wants("Spoken digits") and DATA.is_dir():
-            spoken_digits(PAGE, chosen.record)
 
 
 if __name__ == "__main__":

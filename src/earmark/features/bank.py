@@ -9,14 +9,13 @@ import numpy as np
 from earmark.core.checks import check_choice, check_integer, check_number
 from earmark.core.jit import kernel
 from earmark.core.lanes import WIDE, aligned_zeros, load, store
-from earmark.features.bands import check_band
 from earmark.features.cascades import CHUNK, GROUP, Cascades, filter_chunk, start_cascades, summing_stage
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Stage, per_frequency
 from earmark.features.filters import IIRFilter, iir_band_pass
-from earmark.features.framing import taper_weights
 from earmark.features.front_end import extract
-from earmark.features.scales import spaced
+from earmark.features.scales import check_band, spaced
+from earmark.features.tapers import taper_weights
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,12 +13,12 @@ from earmark.core.lanes import LANES, aligned_zeros, load, store_first
 from earmark.core.matrices import multiply
 from earmark.features.backlog import Backlog
 from earmark.features.feature import Node, Stage, numbered
-from earmark.features.framing import whole_tiles
 from earmark.features.front_end import extract
 from earmark.features.mel import LogMel
 from earmark.features.scales import cosine_transform
 from earmark.features.short_time_energy import RawEnergy
 from earmark.features.spectral import BY_PRESET
+from earmark.features.tile_rows import whole_tiles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +56,16 @@ class MFCC(LogMel):
         return names if self.first == "c0" else ["mfcc_energy", *names[1:]]
 
     def stage(self, rate: int) -> Stage:
-        transform, cepstra, energies = _transform(self), Backlog(self.coefficients), Backlog(1)
+        transform = _transform(self)
 
         def push(bands: np.ndarray, last: bool) -> np.ndarray:
             rows = np.empty((len(bands), self.coefficients), np.float32)
             _project(bands, transform, rows)
             return rows
+
+        if self.first == "c0":
+            return push
+        cepstra, energies = Backlog(self.coefficients), Backlog(1)
 
         def push_with_energy(bands: np.ndarray, energy: np.ndarray, last: bool) -> np.ndarray:
             energies.append(energy)
@@ -70,7 +74,7 @@ class MFCC(LogMel):
             rows[:, :1] = energies.pop(len(rows))
             return rows
 
-        return push if self.first == "c0" else push_with_energy
+        return push_with_energy
 
 
 def mfcc(samples: Any, rate: int, **options: Any) -> np.ndarray:

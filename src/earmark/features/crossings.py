@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import OptionError
-from earmark.core.jit import inline, kernel
+from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lanes import LANES, lane_sum, load, load_first, mask_bits, splat
 from earmark.features.feature import Stage
 from earmark.features.framewise import Framewise
@@ -15,6 +15,7 @@ from earmark.features.front_end import extract
 from earmark.features.sample_range import SAFE_ENERGY
 
 _WORD_REGISTERS = 64 // LANES
+_CACHED_SAMPLES = 2**13  # that every level looks at before the next are read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,30 +80,37 @@ def _crossings_through(words: np.ndarray, sample: int) -> Any:
     return words[word, 1] + _count_bits(words[word, 0] << (np.uint64(63) - bit))
 
 
+@subroutine
+def _mark_crossings(signal: np.ndarray, level: float, words: np.ndarray) -> Any:
+    """For every 64 samples: a bit at each crossing, and the number of earlier ones. Gives sums of squares."""
+    squares, carry, total = splat(0, signal, _WORD_REGISTERS), np.uint64(0), np.uint64(0)
+    for word in range((len(signal) + 63) // 64):
+        if word < len(signal) // 64:
+            values = load(signal, word * 64, _WORD_REGISTERS)
+        else:
+            values = load_first(signal, word * 64, len(signal) - word * 64, _WORD_REGISTERS)
+        squares += values * values
+        above = np.uint64(mask_bits(values >= level))
+        changes = above ^ ((above << np.uint64(1)) | carry)
+        words[word, 0], words[word, 1] = changes, total
+        carry, total = above >> np.uint64(63), total + _count_bits(changes)
+    return lane_sum(squares)
+
+
 @kernel
 def _count_crossings(
     signal: np.ndarray, window: int, hop: int, rate: int, levels: np.ndarray, rows: np.ndarray
 ) -> bool:
-    length = (len(rows) - 1) * hop + window
-    # For every 64 samples: a bit at each crossing, and the number of earlier crossings.
-    words = np.empty(((length + 63) // 64, 2), np.uint64)
-    per_second = np.float32(rate / (window - 1))
-    squares = splat(0, signal, _WORD_REGISTERS)
-    for column in range(len(levels)):
-        level, carry, total = levels[column], np.uint64(0), np.uint64(0)
-        for word in range(len(words)):
-            if word + 1 < len(words):
-                values = load(signal, word * 64, _WORD_REGISTERS)
-            else:
-                values = load_first(signal, word * 64, length - word * 64, _WORD_REGISTERS)
-            squares += values * values
-            above = np.uint64(mask_bits(values >= level))
-            changes = above ^ ((above << np.uint64(1)) | carry)
-            words[word, 0], words[word, 1] = changes, total
-            carry, total = above >> np.uint64(63), total + _count_bits(changes)
-        for frame in range(len(rows)):
-            count = _crossings_through(words, frame * hop + window - 1) - _crossings_through(
-                words, frame * hop
-            )
-            rows[frame, column] = np.float32(np.int32(count)) * per_second
-    return lane_sum(squares) < SAFE_ENERGY
+    group = max(1, max(_CACHED_SAMPLES, 8 * window) // hop)
+    words = np.empty(((group * hop + window) // 64 + 1, 2), np.uint64)
+    per_second, energy = np.float32(rate / (window - 1)), np.float32(0)
+    for first in range(0, len(rows), group):
+        count = min(group, len(rows) - first)
+        part = signal[first * hop : (first + count - 1) * hop + window]
+        for column in range(len(levels)):
+            energy += _mark_crossings(part, levels[column], words)
+            for frame in range(count):
+                start = frame * hop
+                crossings = _crossings_through(words, start + window - 1) - _crossings_through(words, start)
+                rows[np.uint64(first + frame), column] = np.float32(np.int32(crossings)) * per_second
+    return energy < SAFE_ENERGY

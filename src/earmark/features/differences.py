@@ -1,6 +1,7 @@
 """Deltas: the slope of each column, d[t] = sum(n (x[t + n] - x[t - n])) / (2 sum(n^2)), n = 1..reach."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from earmark.core.checks import check_integer
 from earmark.core.jit import kernel
 from earmark.core.lanes import LANES, load_first, splat, store_first
 from earmark.features.derived import Derived, as_frames
-from earmark.features.feature import Stage
+from earmark.features.feature import Stage, columns_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Deltas(Derived):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _filters(self.order, self.reach)
+        _check_options(self.order, self.reach)
 
     def columns(self, rate: int) -> list[str]:
         names = self.of.columns(rate)
@@ -32,7 +33,7 @@ class Deltas(Derived):
 
     def stage(self, rate: int) -> Stage:
         filters, context = _filters(self.order, self.reach), self.order * self.reach
-        held, done = np.empty((0, len(self.of.columns(rate))), np.float32), 0
+        held, done = np.empty((0, len(columns_of(self.of, rate))), np.float32), 0
 
         def push(rows: np.ndarray, last: bool) -> np.ndarray:
             nonlocal held, done
@@ -47,13 +48,18 @@ class Deltas(Derived):
 def deltas(frames: Any, *, order: int = 2, reach: int = 2) -> np.ndarray:
     """Float32 (frames, order * columns): the first differences of (frames, columns), then the second."""
     rows = as_frames(frames)
+    _check_options(order, reach)
     return _differences(rows, 0, len(rows), _filters(order, reach))
 
 
-def _filters(order: int, reach: int) -> np.ndarray:
-    """(order, taps). A higher difference is the slope filter applied again, as in Kaldi."""
+def _check_options(order: int, reach: int) -> None:
     check_integer("order", order, high=3)
     check_integer("reach", reach, high=100)
+
+
+@lru_cache(16)
+def _filters(order: int, reach: int) -> np.ndarray:
+    """(order, taps). A higher difference is the slope filter applied again, as in Kaldi."""
     slope = np.arange(-reach, reach + 1) / (reach * (reach + 1) * (2 * reach + 1) / 3)
     filters, taps = np.zeros((order, 2 * order * reach + 1), np.float32), np.ones(1)
     for index in range(order):

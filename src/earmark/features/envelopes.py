@@ -11,14 +11,13 @@ from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lane_math import log
 from earmark.core.lanes import LANES, aligned_zeros, load, maximum, splat, store
 from earmark.core.matrices import transpose
-from earmark.features.bands import scatter_frames, spare_rows
 from earmark.features.feature import Node, Stage, per_frequency
 from earmark.features.fft import FFTPlan, mirrored_bins, plan_fft, power_spectrum, transform
-from earmark.features.framing import whole_tiles
 from earmark.features.front_end import extract
 from earmark.features.linear_prediction import LPC
 from earmark.features.spectral import Spectral
 from earmark.features.spectrum import DECIBELS, POWER_FLOOR, PowerTiles
+from earmark.features.tile_rows import scatter_frames, spare_rows, whole_tiles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +43,6 @@ class Envelope(Spectral):
             raise OptionError("the method lpc has no preset")
         if self.method != "lpc" and self.order is not None:
             raise OptionError("order belongs to the method lpc")
-
-    def frequencies(self, rate: int) -> np.ndarray:
-        """Of each bin, in hertz."""
-        return self.spectrum(rate).frequencies
 
     def sources(self, rate: int) -> tuple[Node, ...]:
         if self.method == "cepstral":

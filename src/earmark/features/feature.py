@@ -1,12 +1,13 @@
 """What a feature is: frozen settings, from which a stream builds a stage."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from earmark.features.clock import Clock
-from earmark.features.framing import whole_tiles
+from earmark.features.tile_rows import whole_tiles
 from earmark.io.model_file import Saveable
 
 # Called with the next block of each source, then with whether it is the last. It returns what has become
@@ -46,6 +47,12 @@ class Feature(Node, Saveable):
 
     def columns(self, rate: int) -> list[str]:
         raise NotImplementedError
+
+
+@lru_cache(256)
+def columns_of(feature: Feature, rate: int) -> tuple[str, ...]:
+    """Remembered, since naming the columns can take longer than a short clip's features."""
+    return tuple(feature.columns(rate))
 
 
 def block_for(hop: int, frame_values: int) -> int:

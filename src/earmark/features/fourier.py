@@ -12,13 +12,13 @@ from earmark.core.checks import check_choice
 from earmark.core.jit import kernel, subroutine
 from earmark.core.lane_math import log, sqrt
 from earmark.core.lanes import LANES, aligned_zeros, load, maximum, store, transpose_square
-from earmark.features.bands import spare_rows
 from earmark.features.feature import Node, Stage, per_frequency
 from earmark.features.fft import FFTPlan, mirrored_bins, plan_fft, transform
-from earmark.features.framing import Framer, whole_tiles
+from earmark.features.framing import Framer
 from earmark.features.front_end import extract
 from earmark.features.spectral import Spectral
 from earmark.features.spectrum import DECIBELS, POWER_FLOOR, PowerTiles, Shaping, gather_frames, shaping_of
+from earmark.features.tile_rows import spare_rows, whole_tiles
 
 _FORMS = ("magnitude", "power", "decibels", "parts")
 _MAGNITUDE, _DECIBELS = _FORMS.index("magnitude"), _FORMS.index("decibels")
@@ -39,10 +39,6 @@ class STFT(Spectral):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("form", self.form, _FORMS)
-
-    def frequencies(self, rate: int) -> np.ndarray:
-        """Of each bin, in hertz."""
-        return self.spectrum(rate).frequencies
 
     def sources(self, rate: int) -> tuple[Node, ...]:
         return () if self.form == "parts" else super().sources(rate)

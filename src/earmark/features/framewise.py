@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from earmark.features.bands import spare_rows
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Stage
 from earmark.features.framing import Framer
 from earmark.features.sample_range import are_in_range, check_range
+from earmark.features.tile_rows import spare_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +44,12 @@ class Framewise(Feature):
             nonlocal position
             pieces = framer.pieces(samples, last)
             rows, first = spare_rows(sum([count for _, count in pieces]), columns), 0
+            vouched = clock.hop <= clock.window  # or else some samples lie in no frame
             for signal, count in pieces:
-                vouched = count and measure(signal, rows[first : first + count])
-                first += count
-                if len(pieces) > 1 and not are_in_range(signal[count * clock.hop :] if vouched else signal):
-                    check_range(samples, position, rate)
-            if len(pieces) == 1 or clock.hop > clock.window:
+                if count:
+                    vouched = measure(signal, rows[first : first + count]) and vouched
+                    first += count
+            if not (vouched and are_in_range(framer.waiting)):
                 check_range(samples, position, rate)
             position += len(samples)
             return rows

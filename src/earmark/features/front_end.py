@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from earmark.core.samples import check_rate
-from earmark.features.feature import Feature
+from earmark.features.feature import Feature, columns_of
 from earmark.features.names import named_features, with_options
 from earmark.features.stack import Stack
 from earmark.features.stream import Graph, SeparateStream, Stream, build_graph
@@ -29,7 +29,7 @@ class FrontEnd(Saveable):
     def __init__(self, rate: int, features: str | Feature | Sequence[str | Feature]) -> None:
         object.__setattr__(self, "rate", check_rate(rate))
         object.__setattr__(self, "features", Stack(named_features(features)).features)
-        self.separate_stream()  # refuses impossible options now
+        build_graph(self.features, self.rate)  # refuses impossible options now
 
     @property
     def stacked(self) -> Feature:
@@ -38,31 +38,39 @@ class FrontEnd(Saveable):
 
     @property
     def columns(self) -> list[str]:
-        return self.stacked.columns(self.rate)
+        return list(columns_of(self.stacked, self.rate))
 
     @property
     def step(self) -> float:
         """The exact seconds from one row to the next."""
-        return self.stacked.clock(self.rate).step
+        return self._stacked_graph.clocks[0].step
 
     def times(self, count: int, first: int = 0) -> np.ndarray:
         """The centres of `count` rows, in seconds."""
-        return self.stacked.clock(self.rate).times(count, first)
+        return self._stacked_graph.clocks[0].times(count, first)
 
     def __call__(self, samples: Any, rate: int | None = None) -> np.ndarray:
         """Float32 (frames, columns) of a whole signal."""
-        return SeparateStream(build_graph((self.stacked,), self.rate), self._source(rate)).whole(samples)[0]
+        return SeparateStream(self._stacked_graph, self._source(rate)).whole(samples)[0]
 
     def stream(self, rate: int | None = None) -> Stream:
         """An object with `push(samples)` and `flush()`, which each return (frames, columns)."""
-        return Stream(build_graph((self.stacked,), self.rate), self._source(rate))
+        return Stream(self._stacked_graph, self._source(rate))
 
     def separate(self, samples: Any, rate: int | None = None) -> list[np.ndarray]:
         """One array for each feature, each on its own hop."""
         return self.separate_stream(rate).whole(samples)
 
     def separate_stream(self, rate: int | None = None) -> SeparateStream:
-        return SeparateStream(build_graph(self.features, self.rate), self._source(rate))
+        return SeparateStream(self._separate_graph, self._source(rate))
+
+    @cached_property
+    def _stacked_graph(self) -> Graph:
+        return build_graph((self.stacked,), self.rate)
+
+    @cached_property
+    def _separate_graph(self) -> Graph:
+        return build_graph(self.features, self.rate)
 
     def _source(self, rate: int | None) -> int:
         return self.rate if rate is None else check_rate(rate)

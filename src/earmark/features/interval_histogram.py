@@ -17,12 +17,11 @@ from earmark.core.jit import kernel, subroutine
 from earmark.core.lanes import LANES, aligned_zeros, load, mask_bits
 from earmark.core.matrices import transpose
 from earmark.core.samples import MAX_RATE, Resampler
-from earmark.features.bands import check_band
 from earmark.features.cascades import CHUNK, GROUP, Cascades, filter_chunk, start_cascades, summing_stage
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Stage, per_frequency
 from earmark.features.front_end import extract
-from earmark.features.scales import spaced
+from earmark.features.scales import check_band, spaced
 
 _WORD_REGISTERS = 128 // LANES  # 64 samples of float64
 _SAMPLES_A_PERIOD = 8  # with fewer, crossings are missed or misplaced, so the signal is upsampled

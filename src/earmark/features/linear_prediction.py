@@ -11,29 +11,20 @@ import numpy as np
 from earmark.core.checks import check_choice, check_integer, check_number
 from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lane_math import log, sqrt
-from earmark.core.lanes import (
-    LANES,
-    aligned_zeros,
-    convert,
-    lane_sum,
-    load,
-    prefetch,
-    splat,
-    store,
-    transpose_square,
-)
-from earmark.features.bands import scatter_frames
+from earmark.core.lanes import LANES, aligned_zeros, convert, lane_sum, load, prefetch, splat, store
 from earmark.features.feature import Stage, numbered
 from earmark.features.framewise import Framewise
-from earmark.features.framing import taper_weights, whole_tiles
 from earmark.features.front_end import extract
 from earmark.features.sample_range import SAFE_ENERGY
+from earmark.features.spectrum import Shaping, gather_frames
+from earmark.features.tapers import taper_weights
+from earmark.features.tile_rows import scatter_frames, whole_tiles
 
 _FORMS = ("coefficients", "reflection", "cepstra")
 _REFLECTION, _CEPSTRA = _FORMS.index("reflection"), _FORMS.index("cepstra")
 # White noise this far below the frame, and this much in silence, keeps the filter stable.
 _NOISE_SHARE, _SILENCE = 1e-9, 1e-20
-_SPAN = 128  # samples whose products are summed, for all lags, while they are in the first-level cache
+_LAGS = 6  # that are summed in one pass over a frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,16 +56,15 @@ class LPC(Framewise):
     def measure(self, rate: int) -> Stage:
         clock, form = self.clock(rate), _FORMS.index(self.form)
         check_integer("order", self.order, high=clock.window - 1)
-        taper, terms = np.zeros(whole_tiles(clock.window)), self.order + 4
-        taper[: clock.window] = taper_weights(self.taper, clock.window)
+        taper = taper_weights(self.taper, clock.window).astype(np.float32)
+        shaping = Shaping(taper, np.float32(self.preemphasis), np.float32(0))
+        terms, length = self.order + _LAGS, whole_tiles(clock.window)
 
         def measure(signal: np.ndarray, rows: np.ndarray) -> bool:
-            tile = aligned_zeros((whole_tiles(terms), LANES))
-            wide = aligned_zeros((5 * terms + _SPAN, LANES), np.float64)
-            tables, recent = wide[: 4 * terms].reshape(4, terms, LANES), wide[4 * terms :]
-            return _predict(
-                signal, clock.hop, taper, float(self.preemphasis), form, tile, recent, tables, rows
-            )
+            tile = aligned_zeros((length, LANES))
+            wide = aligned_zeros((5 * terms + length, LANES), np.float64)
+            tables, frames = wide[: 4 * terms].reshape(4, terms, LANES), wide[4 * terms :]
+            return _predict(signal, clock.hop, shaping, form, tile, frames, tables, rows)
 
         return measure
 
@@ -90,57 +80,33 @@ def _row(table: np.ndarray, row: int) -> Any:
 
 
 @inline
-def _add_products(recent: np.ndarray, first: int, end: int, lag: int, products: np.ndarray) -> None:
-    """Four lags of two samples a turn, so that most operands are loaded once and used twice."""
-    sum0, sum1 = _row(products, lag), _row(products, lag + 1)
-    sum2, sum3 = _row(products, lag + 2), _row(products, lag + 3)
-    for n in range(first, end, 2):
-        even, odd = _row(recent, n), _row(recent, n + 1)
-        back0, back1, back2 = _row(recent, n - lag), _row(recent, n - lag - 1), _row(recent, n - lag - 2)
-        sum0 = sum0 + even * back0 + odd * _row(recent, n - lag + 1)
-        sum1 = sum1 + even * back1 + odd * back0
-        sum2 = sum2 + even * back2 + odd * back1
-        sum3 = sum3 + even * _row(recent, n - lag - 3) + odd * back2
-    store(products, lag * LANES, sum0)
-    store(products, (lag + 1) * LANES, sum1)
-    store(products, (lag + 2) * LANES, sum2)
-    store(products, (lag + 3) * LANES, sum3)
+def _add_products(total: Any, frames: np.ndarray, n: int, lag: int) -> Any:
+    """Two samples at once, so that neighbouring lags share most of their loads."""
+    return total + _row(frames, n) * _row(frames, n - lag) + _row(frames, n + 1) * _row(frames, n + 1 - lag)
 
 
 @subroutine
 def _autocorrelate(
-    signal: np.ndarray,
-    hop: int,
-    taper: np.ndarray,
-    preemphasis: float,
-    tile: np.ndarray,
-    recent: np.ndarray,
-    products: np.ndarray,
+    tile: np.ndarray, order: int, frames: np.ndarray, products: np.ndarray, upcoming: np.ndarray
 ) -> None:
-    """Of the first `LANES` frames. `recent` holds a span of tapered samples, after those that came before."""
-    history = len(products)
-    previous = energy = splat(0, products, 2)
-    for lag in range(history):
-        store(products, lag * LANES, energy)
-        store(recent, (_SPAN + lag) * LANES, energy)
-    for first in range(0, len(taper), _SPAN):
-        length = min(_SPAN, len(taper) - first)
-        for n in range(history):
-            store(recent, n * LANES, _row(recent, _SPAN + n))
-        for square in range(0, length, LANES):
-            transpose_square(signal, first + square, hop, tile, 0, LANES)
-            if first + square == 0:
-                previous = convert(load(tile, 0), recent)
-            for n in range(LANES):
-                sample = convert(load(tile, n * LANES), recent)
-                value = (sample - previous * preemphasis) * taper[np.uint64(first + square + n)]
-                store(recent, (history + square + n) * LANES, value)
-                previous = sample
-                prefetch(signal, (LANES + n) * hop + first + square)
-                energy += value * value
-        for lag in range(1, history - 3, 4):
-            _add_products(recent, history, history + length, lag, products)
-    store(products, 0, energy)
+    """`frames` takes the tile in float64, after some rows of zeros. The `upcoming` samples are fetched."""
+    first, zero = len(frames) - len(tile), splat(0, products, 2)
+    even_energy = odd_energy = zero
+    for n in range(0, len(tile), 2):
+        even, odd = convert(load(tile, n * LANES), frames), convert(load(tile, (n + 1) * LANES), frames)
+        store(frames, (first + n) * LANES, even)
+        store(frames, (first + n + 1) * LANES, odd)
+        even_energy, odd_energy = even_energy + even * even, odd_energy + odd * odd
+    store(products, 0, even_energy + odd_energy)
+    for lag in range(1, order + 1, _LAGS):
+        sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
+        for n in range(first, len(frames), 2):
+            sum0, sum1 = _add_products(sum0, frames, n, lag), _add_products(sum1, frames, n, lag + 1)
+            sum2, sum3 = _add_products(sum2, frames, n, lag + 2), _add_products(sum3, frames, n, lag + 3)
+            sum4, sum5 = _add_products(sum4, frames, n, lag + 4), _add_products(sum5, frames, n, lag + 5)
+            prefetch(upcoming, n * LANES // 2)
+        for offset, total in enumerate((sum0, sum1, sum2, sum3, sum4, sum5)):
+            store(products, (lag + offset) * LANES, total)
 
 
 @subroutine
@@ -177,18 +143,18 @@ def _cepstra(predictor: np.ndarray, order: int, cepstra: np.ndarray) -> None:
 def _predict(
     signal: np.ndarray,
     hop: int,
-    taper: np.ndarray,
-    preemphasis: float,
+    shaping: Shaping,
     form: int,
     tile: np.ndarray,
-    recent: np.ndarray,
+    frames: np.ndarray,
     tables: np.ndarray,
     rows: np.ndarray,
 ) -> bool:
     """`tables` has room for the result in each form, and then for the autocorrelation."""
     order, total = rows.shape[1] - 1, splat(0, tables, 2)
     for first in range(0, len(rows), LANES):
-        _autocorrelate(signal[first * hop :], hop, taper, preemphasis, tile, recent, tables[3])
+        gather_frames(signal, first, hop, shaping, tile)
+        _autocorrelate(tile, order, frames, tables[3], signal[(first + LANES) * hop :])
         total += _row(tables[3], 0)
         _levinson_durbin(tables[3], order, tables[0], tables[_REFLECTION])
         if form == _CEPSTRA:

@@ -12,13 +12,13 @@ from earmark.core.jit import kernel
 from earmark.core.lane_math import log
 from earmark.core.lanes import LANES, aligned_zeros, maximum, store
 from earmark.features.backlog import Backlog
-from earmark.features.bands import Bands, band_sum, check_band, pack_bands, scatter_frames, spare_rows
+from earmark.features.bands import Bands, band_sum, pack_bands
 from earmark.features.feature import Stage, numbered
-from earmark.features.framing import whole_tiles
 from earmark.features.front_end import extract
-from earmark.features.scales import SCALES, spaced, triangles
+from earmark.features.scales import SCALES, check_band, spaced, triangles
 from earmark.features.spectral import BY_PRESET, Spectral
 from earmark.features.spectrum import DECIBELS, KALDI_GAIN, SMALLEST_FLOOR, PowerTiles
+from earmark.features.tile_rows import scatter_frames, spare_rows, whole_tiles
 
 _LIBROSA_RANGE = 80  # decibels below the loudest value of the whole signal
 
@@ -53,7 +53,7 @@ class LogMel(Spectral):
         """(mels, bins): the weight of each bin's power in each band."""
         high = rate / 2 if self.high is None else self.high
         check_band(self.low, high, rate)
-        frequencies = self.spectrum(rate).frequencies
+        frequencies = self.frequencies(rate)
         corners = spaced("slaney" if self.preset == "librosa" else "mel", self.low, high, self.mels + 2)
         if self.preset == "kaldi":  # its triangles are straight in mels, not in hertz
             to_mels = SCALES["mel"][0]

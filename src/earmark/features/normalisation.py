@@ -9,7 +9,7 @@ from earmark.core.checks import check_flag, check_integer, check_number
 from earmark.core.jit import inline, kernel
 from earmark.features.backlog import Backlog
 from earmark.features.derived import Derived, as_frames
-from earmark.features.feature import Stage
+from earmark.features.feature import Stage, columns_of
 
 _VARIANCE_FLOOR = 1e-10
 # The rows of `moments`. Sums are taken about the first row, so that a large mean does not drown the variance.
@@ -40,7 +40,7 @@ class Normalised(Derived):
         return self.of.columns(rate)
 
     def stage(self, rate: int) -> Stage:
-        columns = len(self.columns(rate))
+        columns = len(columns_of(self.of, rate))
         if self.window is not None:
             return _sliding(columns, max(1, round(self.window / self.clock(rate).step) // 2), self.variance)
         moments, held = np.zeros((5, columns)), Backlog(columns)

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from earmark.core.checks import check_number
+from earmark.core.errors import OptionError
+
 _SLANEY_STEP = np.log(6.4) / 27
 
 # Each scale from hertz, and back.
@@ -22,6 +25,17 @@ SCALES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda mel: np.minimum(mel, 15) / 0.015 * np.exp(np.maximum(mel - 15, 0) * _SLANEY_STEP),
     ),
 }
+
+
+def check_band(low: float, high: float, rate: int, strictly: bool = False) -> None:
+    """`strictly` rules out 0 Hz and half the sample rate themselves."""
+    check_number("low", low, low=0, positive=strictly)
+    check_number("high", high, positive=True)
+    if high > rate / 2 or (strictly and high == rate / 2):
+        limit = "below" if strictly else "at most"
+        raise OptionError(f"high must be {limit} half the sample rate, {rate / 2:g} Hz, not {high:g}")
+    if low >= high:
+        raise OptionError(f"low must be below high, {high:g} Hz, not {low:g}")
 
 
 def spaced(scale: str, low: float, high: float, count: int) -> np.ndarray:

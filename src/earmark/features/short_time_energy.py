@@ -11,10 +11,11 @@ from earmark.core.lanes import LANES, aligned_zeros, lane_sum, load, splat
 from earmark.features.clock import Clock
 from earmark.features.feature import Stage
 from earmark.features.framewise import Framewise
-from earmark.features.framing import taper_weights, whole_tiles
 from earmark.features.front_end import extract
 from earmark.features.sample_range import SAFE_ENERGY
 from earmark.features.spectrum import KALDI_GAIN, SMALLEST_FLOOR
+from earmark.features.tapers import taper_weights
+from earmark.features.tile_rows import whole_tiles
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,9 +17,9 @@ from earmark.features.bands import Bands, band_sum, pack_bands
 from earmark.features.clock import Clock
 from earmark.features.feature import Feature, Node, Stage
 from earmark.features.fft import FFTPlan, fft_size_for, plan_fft, power_spectrum
-from earmark.features.framing import taper_weights
 from earmark.features.front_end import extract
 from earmark.features.spectrum import Spectrum
+from earmark.features.tapers import taper_weights
 from earmark.features.texture_tracks import (
     CEPSTRA,
     ENERGIES,

@@ -1,7 +1,10 @@
 """The options that every feature of the spectrum has, and the presets that choose them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
+
+import numpy as np
 
 from earmark.core.checks import check_choice
 from earmark.features.clock import Clock
@@ -49,7 +52,17 @@ class Spectral(Feature):
         return Clock.of(rate, window, hop, self.preset or "cell")
 
     def spectrum(self, rate: int) -> Spectrum:
-        return Spectrum(self.clock(rate), self.taper, self.preemphasis, self.preset == "kaldi", self.fft_size)
+        return _spectrum(self, rate)
+
+    def frequencies(self, rate: int) -> np.ndarray:
+        """Of each bin of the spectrum, in hertz."""
+        return self.spectrum(rate).frequencies
 
     def sources(self, rate: int) -> tuple[Node, ...]:
         return (self.spectrum(rate),)
+
+
+@lru_cache(64)
+def _spectrum(feature: Spectral, rate: int) -> Spectrum:
+    is_kaldi = feature.preset == "kaldi"
+    return Spectrum(feature.clock(rate), feature.taper, feature.preemphasis, is_kaldi, feature.fft_size)

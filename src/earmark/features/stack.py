@@ -1,13 +1,14 @@
 """Features side by side."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from earmark.core.errors import OptionError
 from earmark.features.backlog import Backlog
 from earmark.features.clock import Clock
-from earmark.features.feature import Feature, Stage
+from earmark.features.feature import Feature, Stage, columns_of
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Stack(Feature):
         return [name for feature in self.features for name in feature.columns(rate)]
 
     def stage(self, rate: int) -> Stage:
-        repeats = [self._repeats(feature, rate) for feature in self.features]
-        waiting = [Backlog(len(feature.columns(rate))) for feature in self.features]
+        repeats = _repeats(self, rate)
+        waiting = [Backlog(len(columns_of(feature, rate))) for feature in self.features]
 
         def push(*blocks: np.ndarray) -> np.ndarray:
             for backlog, times, rows in zip(waiting, repeats, blocks, strict=False):
@@ -42,13 +43,18 @@ class Stack(Feature):
 
         return push
 
-    def _repeats(self, feature: Feature, rate: int) -> int:
-        ours, theirs = self.clock(rate), feature.clock(rate)
-        name = type(feature).__name__
+
+@lru_cache(64)
+def _repeats(stack: Stack, rate: int) -> list[int]:
+    """How many rows of the stack each feature's row fills."""
+    ours, repeats = stack.clock(rate), []
+    for feature in stack.features:
+        theirs, name = feature.clock(rate), type(feature).__name__
         if theirs.alignment != ours.alignment or (ours.alignment != "cell" and theirs != ours):
             raise OptionError(f"{name} cannot be stacked here: a preset's frames line up only with their own")
         if theirs.hop % ours.hop:
             raise OptionError(
                 f"the hop of {name}, {theirs.hop} samples, must be a multiple of the shortest, {ours.hop}"
             )
-        return theirs.hop // ours.hop
+        repeats.append(theirs.hop // ours.hop)
+    return repeats

@@ -9,10 +9,10 @@ import numpy as np
 
 from earmark.core.errors import DataError, OptionError
 from earmark.core.samples import NO_SAMPLES, Downmixer, Resampler, as_columns, to_float
-from earmark.features.bands import spare_rows
 from earmark.features.clock import Clock
-from earmark.features.feature import Feature, Node
+from earmark.features.feature import Feature, Node, columns_of
 from earmark.features.sample_range import check_range
+from earmark.features.tile_rows import spare_rows
 
 
 class Graph(NamedTuple):
@@ -45,8 +45,11 @@ def _build_graph(features: tuple[Feature, ...], rate: int) -> Graph:
         return places[node]
 
     outputs = [place(feature) for feature in features]
-    clocks, widths = [each.clock(rate) for each in features], [len(each.columns(rate)) for each in features]
+    clocks = [each.clock(rate) for each in features]
+    widths = [len(columns_of(each, rate)) for each in features]
     block = min(node.block(rate) for node in places)
+    for node in places:
+        node.stage(rate)  # refuses impossible options now
     return Graph(rate, nodes, outputs, clocks, widths, block, nodes[0][0].checks_samples)
 
 
