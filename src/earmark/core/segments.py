@@ -1,10 +1,11 @@
 """Labelled stretches of a recording."""
 
 import functools
+import itertools
 import math
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 SPEECH = "speech"
@@ -24,6 +25,14 @@ class Segment:
     @property
     def duration(self) -> float:
         return self.end - self.start
+
+
+def segments_from_columns(*columns: Sequence[object]) -> list[Segment]:
+    """`map(Segment, starts, ends, labels, confidences)` in half the time: a frozen class is slow to fill."""
+    segments = list(map(object.__new__, itertools.repeat(Segment, len(columns[0]))))
+    for name, column in zip(Segment.__slots__, columns, strict=True):
+        deque(map(getattr(Segment, name).__set__, segments, column), maxlen=0)
+    return segments
 
 
 @functools.lru_cache(maxsize=4096)

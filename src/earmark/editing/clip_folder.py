@@ -11,7 +11,8 @@ from earmark.core.errors import LabelError, OptionError
 from earmark.core.segments import label_key
 from earmark.io.atomic import atomic_write
 from earmark.io.labels.base import format_confidence
-from earmark.io.table import csv_line, parse_table, read_text
+from earmark.io.table import csv_line, parse_table
+from earmark.io.text import read_text
 from earmark.io.times import format_seconds
 
 MANIFEST = "manifest.csv"
@@ -136,12 +137,13 @@ class ClipFolder:
             table = parse_table(read_text(path), str(path), dict.fromkeys(_COLUMNS, ()), _COLUMNS)
         except LabelError:
             raise foreign from None
-        if table.header != _COLUMNS or not all(_CLIP_NAME.fullmatch(row.text("file")) for row in table.rows):
+        names = table.texts("file")
+        if table.header != _COLUMNS or not all(map(_CLIP_NAME.fullmatch, names)):
             raise foreign
-        for row in table.rows:
-            self._rows.setdefault(row.text("group"), {})[row.text("file")] = list(map(row.text, _COLUMNS))
-            self._listed.add(row.text("file"))
-            self._taken.add(_prefix_of(row.text("file")).casefold())
+        for name, group, *row in zip(names, table.texts("group"), *map(table.texts, _COLUMNS), strict=True):
+            self._rows.setdefault(group, {})[name] = row
+        self._listed.update(names)
+        self._taken.update(_prefix_of(name).casefold() for name in names)
 
 
 def _prefix_of(name: str) -> str:

@@ -27,7 +27,7 @@ from earmark.io.encoding import (
     encoded_rate,
     write_audio,
 )
-from earmark.io.table import quoted
+from earmark.io.text import quoted
 
 _BUILTIN_LABELS = {SPEECH, SPEECH_OVER_MUSIC, "music", "other", SILENCE}
 _FADE = 0.01

@@ -1,22 +1,19 @@
 """Text tables as people save them: any separator, a title above the header, blank rows, decimal commas."""
 
-import codecs
 import contextlib
-import csv
 import functools
 import itertools
-import math
-import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from earmark.core.errors import LabelError
-from earmark.io.times import could_be_thousands, find_decimal_mark, parse_seconds
+from earmark.io.cells import Grid, split_line, split_quoted
+from earmark.io.text import line_error, quoted
+from earmark.io.times import could_be_thousands, find_decimal_mark, parse_numbers, parse_seconds
 
 Columns = Mapping[str, Sequence[str]]
 
-MAX_TEXT_BYTES = 512 * 2**20
 _MAX_TITLE_LINES = 100
 _MAX_HEADER_LENGTH = 100_000
 _SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be a decimal mark
@@ -24,52 +21,23 @@ _TIME_COLUMNS = ("start", "end", "duration")
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "milliseconds": 0.001}
 _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
 _COMMENT = re.compile(r"\s*#(?![A-Z]+(/0)?[!?]|N/A|#+[\t;,])")  # not a spreadsheet's #REF! or ####
-# Audacity never quotes, but a spreadsheet that saves its file does, for a tab, a comma or a quote in a label.
-_QUOTED_BY_SPREADSHEET = re.compile(r'\t"[^"\t,]*+([\t,]|"")([^"]|"")*+"(\t|$)')
 _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # as we write a byte of a file name that is not UTF-8
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^#')
 
 
-def line_error(source: str, line: int, problem: str) -> LabelError:
-    return LabelError(f"{source}, line {line}: {problem}")
-
-
-def quoted(text: str) -> str:
-    """A user's text, made fit for a one-line message."""
-    return repr(text if len(text) <= 40 else text[:40] + "...")
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """A UTF-8 or UTF-16 file, with `\\n` at the end of each line."""
-    with open(path, "rb") as file:
-        too_large = os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES
-        content = file.read(4096)
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if b"\0" in content and not wide:
-            raise LabelError(f"{path}: not a text file; save it as text or CSV in UTF-8")
-        if len(content) == 4096 and not too_large:
-            content += file.read(MAX_TEXT_BYTES)
-    if too_large or len(content) > MAX_TEXT_BYTES:
-        raise LabelError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MB for labels")
-    try:
-        text = content.decode("utf-16" if wide else "utf-8")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise line_error(os.fspath(path), line, "not UTF-8 text; save the file as UTF-8") from None
-    # Files joined end to end have byte-order marks in the middle too.
-    return re.sub("\r+\n?", "\n", text.replace("\ufeff", "")).rstrip("\x1a")
-
-
 @dataclass
 class Table:
-    """Rows, and where each wanted column lies in them."""
+    """Cells, and where each wanted column lies in them. It is read a column at a time."""
 
     source: str
     header: list[str] = field(default_factory=list)
     places: dict[str, int] = field(default_factory=dict)
     units: dict[str, float] = field(default_factory=dict)
     separator: str = ""
-    rows: list["Row"] = field(default_factory=list)
+    missing: str = ""  # what a format writes for an empty cell
+    grid: Grid = field(default_factory=Grid)
+    rows: Sequence[int] = ()  # those of the grid that count
+    line_of: Callable[[int], int] = lambda index: index + 1  # where a row of the grid is in the file
 
     @classmethod
     def from_header(cls, source: str, header: Sequence[str], columns: Columns) -> "Table":
@@ -86,88 +54,127 @@ class Table:
 
     @functools.cached_property
     def decimal_mark(self) -> str | None:
-        cells = (cell for name in _TIME_COLUMNS if name in self.places for cell in self.texts(name))
-        return find_decimal_mark(cell for cell in cells if "." in cell or "," in cell)
+        for cells in (self._cells(name) for name in _TIME_COLUMNS if name in self.places):
+            joined = "".join(cells)
+            if ("." in joined or "," in joined) and (mark := find_decimal_mark(cells)):
+                return mark
+        return None
 
     def texts(self, column: str) -> list[str]:
-        """`Row.text` of every row. A clean column is taken in one sweep."""
+        """Each row's cell, trimmed, or "" if the row or the table has none."""
         if column not in self.places:
             return [""] * len(self.rows)
-        place = self.places[column]
-        texts = [row.cells[place].strip() if place < len(row.cells) else "" for row in self.rows]
-        return [row.text(column) for row in self.rows] if "'" in "".join(texts) else texts
+        texts = list(map(str.strip, self._cells(column)))
+        if self.separator and self.header and "'" in "".join(texts):
+            return [text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts]
+        return texts
 
     def times(self, column: str) -> Sequence[float | None]:
-        """`Row.seconds` of every row. A column of plain numbers is taken in one sweep."""
+        """Each row's cell in seconds, or None if it is empty."""
         if column not in self.places:
             return [None] * len(self.rows)
-        texts, unit = self.texts(column), self.units.get(column, 1.0)
-        if "".join(texts).replace(".", "").isdecimal() and self.decimal_mark != ",":
-            with contextlib.suppress(ValueError):
-                times = [float(text) * unit for text in texts]
-                if max(times) < math.inf:
-                    return times
-        return [row.seconds(column) for row in self.rows]
+        unit = self.units.get(column, 1.0)
+        if numbers := parse_numbers(self._cells(column), self.decimal_mark):
+            return numbers if unit == 1 else [number * unit for number in numbers]
+        return [
+            self._time(column, row, text) if text else None for row, text in enumerate(self.texts(column))
+        ]
 
+    def keep(self, wanted: Iterable[bool]) -> None:
+        self.rows = list(itertools.compress(self.rows, wanted))
 
-@dataclass(slots=True, eq=False)
-class Row:
-    table: Table = field(repr=False)
-    line: int
-    cells: list[str]
+    def error(self, row: int, problem: str) -> LabelError:
+        return line_error(self.source, self.line_of(self.rows[row]), problem)
 
-    def text(self, column: str) -> str:
-        """The cell, trimmed, or "" if the row or the table has none."""
-        try:
-            text = self.cells[self.table.places[column]].strip()
-        except LookupError:
-            return ""
-        guarded = text[:1] == "'" and self.table.separator and self.table.header and _FORMULA.match(text)
-        return text[1:] if guarded else text
+    def _cells(self, column: str) -> list[str]:
+        cells = self.grid.column(self.places[column])
+        if self.missing and self.missing in cells:
+            cells = ["" if cell == self.missing else cell for cell in cells]
+        return cells if len(cells) == len(self.rows) else [cells[index] for index in self.rows]
 
-    def seconds(self, column: str) -> float | None:
-        """The cell as a time, or None if it is empty."""
-        text, table = self.text(column), self.table
-        if not text:
-            return None
-        unit, mark = table.units.get(column, 1.0), table.decimal_mark
-        if mark is None and table.separator == "," and could_be_thousands(text):
+    def _time(self, column: str, row: int, text: str) -> float:
+        if self.decimal_mark is None and self.separator == "," and could_be_thousands(text):
             point, plain = text.replace(",", "."), text.replace(",", "")
-            raise self.error(f"the {column} {quoted(text)} could be {point} or {plain}; write one of those")
-        parsed = parse_seconds(text, mark, unit)
-        if parsed is None:
-            raise self.error(f"the {column} {quoted(text)} is not a time, such as 62.5 or 1:02.5")
-        return parsed
-
-    def error(self, problem: str) -> LabelError:
-        return line_error(self.table.source, self.line, problem)
-
-
-def read_table(path: str | os.PathLike[str], columns: Columns, required: Collection[str]) -> list[Row]:
-    """The rows under a header that names the `required` ones of `columns`, which maps names to aliases."""
-    return parse_table(read_text(path), os.fspath(path), columns, required).rows
+            problem = f"the {column} {quoted(text)} could be {point} or {plain}; write one of those"
+            raise self.error(row, problem)
+        seconds = parse_seconds(text, self.decimal_mark, self.units.get(column, 1.0))
+        if seconds is None:
+            raise self.error(row, f"the {column} {quoted(text)} is not a time, such as 62.5 or 1:02.5")
+        return seconds + 0.0  # turns -0 into 0
 
 
 def parse_table(
     text: str, source: str, columns: Columns, required: Collection[str], headless: Sequence[str] = ()
 ) -> Table:
-    """As `read_table`. With no header, the columns are those of `headless`, from the first row with times."""
-    lines = _ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), text).split("\n")
+    """The rows under a header that names the `required` ones of `columns`, which maps names to aliases.
+
+    With no header, the columns are those of `headless`, from the first row with times.
+    """
+    if "\\" in text:
+        text = _ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), text)
+    lines = text.removesuffix("\n").split("\n")
     table, first = _find_layout(lines, source, columns, required, headless)
-    width, title, has_hashes = len(table.header or headless), table.header[:1], "#" in text
-    for number, cells in _split_rows(lines, first, table):
-        leading = cells[0].strip() if cells else ""
-        if not leading and not "".join(cells).strip():
-            continue
-        if has_hashes and _COMMENT.match(lines[number - 1]) and _is_comment(cells, table, len(required)):
-            continue
-        if leading in title and _repeats_header(cells, table):
-            continue
-        if len(cells) > width and table.separator == "," and "".join(cells[width:]).strip():
+    if not (lines := lines[first:]):
+        return table
+    separator = " " if _is_typed(table) and "\t" not in text else table.separator
+    table.grid, table.line_of = Grid.from_lines(lines, separator), lambda index: first + 1 + index
+    width, skipped = len(table.header or headless), set[int]()
+    untidy = _untidy_lines(text, lines, table, separator, next(iter(required), "start"))
+    for span, cells in _split_with_care(lines, untidy, table):
+        skipped.update(span[1:])
+        is_comment = _COMMENT.match(lines[span.start]) and _is_comment(cells, table, len(required))
+        if is_comment or not "".join(cells).strip() or list(map(str.strip, cells)) == table.header:
+            skipped.add(span.start)
+        elif table.separator == "," and len(cells) > width and "".join(cells[width:]).strip():
             problem = f"{len(cells)} cells for {width} columns; put quotes around a cell that holds a comma"
-            raise line_error(source, number, problem)
-        table.rows.append(Row(table, number, cells))
+            raise line_error(source, table.line_of(span.start), problem)
+        else:
+            table.grid.mended[span.start] = cells
+    table.rows = range(len(lines))
+    if skipped:
+        table.keep(index not in skipped for index in table.rows)
     return table
+
+
+def _untidy_lines(text: str, lines: list[str], table: Table, separator: str, needed: str) -> Sequence[int]:
+    """The lines that may be no row, or whose cells may not be what lies between their separators."""
+    grid, place = table.grid, table.places[needed]
+    if separator in ", " and grid.width > len(table.header or table.places):
+        return range(len(lines))
+    # A blank row, a repeated header and a row of unusual length all lack a value that every row needs.
+    values = list(map(str.strip, grid.column(place)))
+    untidy = {index for value in ("", *table.header[place : place + 1]) for index in _find_all(value, values)}
+    for mark in filter(text.__contains__, '"#'):
+        untidy.update(index for index, line in enumerate(lines) if mark in line)
+    if _is_typed(table):
+        untidy.update(index // grid.width for index in _find_all("", grid.cells))
+    if separator == " " and not "".join(lines).isprintable():  # tabs and other spaces separate too
+        untidy.update(index for index, line in enumerate(lines) if not line.isprintable())
+    return range(len(lines)) if _is_typed(table) and grid.width < 3 else sorted(untidy)
+
+
+def _find_all(value: str, cells: list[str]) -> list[int]:
+    is_present = value in cells if value else not all(cells)
+    return [index for index, cell in enumerate(cells) if cell == value] if is_present else []
+
+
+def _is_typed(table: Table) -> bool:
+    """Whether any run of spaces and tabs may stand for one separator."""
+    return table.separator == " " or (table.separator == "\t" and not table.header)
+
+
+def _split_with_care(
+    lines: list[str], wanted: Sequence[int], table: Table
+) -> Iterable[tuple[range, list[str]]]:
+    width = len(table.header or table.places) if _is_typed(table) else 0
+    rows = split_quoted(lines, wanted, table.separator, table.source, table.line_of(0))
+    if table.separator not in "\t ":
+        return rows
+    if not width:
+        # Spreadsheets quote cells between tabs too, but to Raven a quote is a letter like any other.
+        with contextlib.suppress(LabelError):
+            return list(rows)
+    return ((range(index, index + 1), split_line(lines[index], table.separator, width)) for index in wanted)
 
 
 def _find_layout(
@@ -179,14 +186,14 @@ def _find_layout(
     time_places = [place for place, name in enumerate(headless) if name in _TIME_COLUMNS]
 
     def count_times(line: str, separator: str) -> int:
-        cells = [] if _COMMENT.match(line) else _split(line, separator, len(headless))
+        cells = [] if _COMMENT.match(line) else split_line(line, separator, len(headless))
         return sum(parse_seconds(cells[place]) is not None for place in time_places if 1 < len(cells) > place)
 
     nearest, nearest_line = Table(source), opening[0][0] + 1 if opening else 1
     for (index, line), separator in itertools.product(opening, _SEPARATORS):
         if len(line) > _MAX_HEADER_LENGTH:
             continue
-        table = Table.from_header(source, _split(line, separator), columns)
+        table = Table.from_header(source, split_line(line, separator), columns)
         table.separator = separator
         # In a title such as "Start and end of each label", the spaces separate nothing.
         is_prose = separator == " " and (len(table.places) < len(table.header) or "," in line)
@@ -217,58 +224,12 @@ def _refuse_twin_columns(table: Table, line: int) -> None:
             raise line_error(table.source, line, f"two columns are named {quoted(table.header[place])}")
 
 
-def _split_rows(lines: list[str], first: int, table: Table) -> Iterator[tuple[int, list[str]]]:
-    if table.separator not in ("\t", " ", ""):
-        return _split_quoted(lines, first, table)
-    width = 0 if table.header and table.separator == "\t" else len(table.header or table.places)
-    if not width and any('"' in line for line in lines):
-        # Spreadsheets quote cells between tabs too, but to Raven a quote is a letter like any other.
-        with contextlib.suppress(LabelError):
-            return iter(list(_split_quoted(lines, first, table)))
-    return ((index + 1, _split(lines[index], table.separator, width)) for index in range(first, len(lines)))
-
-
-def _split_quoted(lines: list[str], first: int, table: Table) -> Iterator[tuple[int, list[str]]]:
-    rest = (line + "\n" for line in itertools.islice(lines, first, None))
-    reader = csv.reader(rest, delimiter=table.separator, skipinitialspace=True, strict=True)
-    number = first + 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = first + reader.line_num + 1
-    except csv.Error as error:
-        raise line_error(table.source, number, f"a misplaced quote or an overlong cell ({error})") from None
-
-
-def _split(line: str, separator: str, width: int = 0) -> list[str]:
-    """The cells of one line. `width` is their number in a format such as Audacity's, which has no quoting."""
-    if '"' in line and (not width or line.startswith('"') or _QUOTED_BY_SPREADSHEET.search(line)):
-        try:
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-        except csv.Error:
-            pass
-    if separator == " ":
-        return line.split(None, width - 1)
-    cells = line.split(separator)
-    if (
-        width
-        and separator == "\t"
-        and (len(cells) < min(width, 3) or "" in cells[:width])
-        and not line[:1].isspace()
-    ):
-        return line.split(None, width - 1)  # typed with spaces, or with several tabs
-    return cells
-
-
 def _is_comment(cells: list[str], table: Table, least: int) -> bool:
     """Whether a line that starts with `#` is a comment, and not a row about a file such as `#1.wav`."""
     return not table.header or cells[0].startswith("# ") or sum(map(bool, cells)) < least
 
 
-def _repeats_header(cells: list[str], table: Table) -> bool:
-    return [cell.strip() for cell in cells] == table.header
-
-
+@functools.lru_cache(maxsize=1024)
 def _column_key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 

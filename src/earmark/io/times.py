@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _GAP = "[ '\u00a0\u202f\u2019]"
 _SPACED_THOUSANDS = re.compile(rf"\d{{1,3}}({_GAP}\d{{3}})+([.,]\d*)?")
@@ -43,6 +43,18 @@ def parse_seconds(text: str, decimal_mark: str | None = None, unit: float = 1.0)
         parts = zip(match.groups(), (3600, 60, 1, 0.001), strict=False)
         seconds = round(sum(float(part) * size for part, size in parts if part), 9)
     return seconds if math.isfinite(seconds) else None
+
+
+def parse_numbers(cells: Sequence[str], decimal_mark: str | None) -> list[float] | None:
+    """A column as floats, or None unless all of it is bare numbers with no sign."""
+    joined = "".join(cells)
+    if "_" in joined or "-" in joined or (decimal_mark == "," and "." in joined):
+        return None
+    try:
+        numbers = list(map(float, [c.replace(",", ".") for c in cells] if decimal_mark == "," else cells))
+    except ValueError:
+        return None
+    return numbers if math.isfinite(sum(numbers)) else None
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:

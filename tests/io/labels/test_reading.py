@@ -6,7 +6,7 @@ import pytest
 
 from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment
-from earmark.io import table
+from earmark.io import text as text_files
 from earmark.io.labels import LabelWriter, find_recording, read_label_table, read_labels
 from earmark.io.labels.reading import read_label_pairs
 
@@ -103,7 +103,7 @@ def test_other_encodings_binary_and_oversized_files_are_refused(saved, monkeypat
         read_labels(saved("a.txt", "0\t1\ta\n1\t2\tcafé\n", "latin-1"))
     with pytest.raises(LabelError, match="not a text file"):
         read_labels(saved("a.txt", "RIFF\0\0\0\0WAVE"))
-    monkeypatch.setattr(table, "MAX_TEXT_BYTES", 2**20)
+    monkeypatch.setattr(text_files, "MAX_TEXT_BYTES", 2**20)
     with pytest.raises(LabelError, match="limit of 1 MB"):
         read_labels(saved("a.txt", "0\t1\ta\n" * 2**18))
 

@@ -1,11 +1,13 @@
 """Manifests: tables of `file,label`, and optionally `start`, `end`, `group` and `fold`."""
 
 import os
+from collections.abc import Iterator
 
 from earmark.core.errors import LabelError
 from earmark.core.segments import unify_spellings
 from earmark.io.datasets.examples import Example
-from earmark.io.table import Row, quoted, read_table
+from earmark.io.table import Table, parse_table
+from earmark.io.text import quoted, read_text
 
 _COLUMNS = {
     "file": ("filename", "path", "filepath", "audio", "recording", "wav"),
@@ -20,26 +22,22 @@ _COLUMNS = {
 
 def read_manifest(path: str) -> list[Example]:
     """One example a row. Paths are absolute, or relative to the manifest."""
-    rows = read_table(path, _COLUMNS, required=("file", "label"))
-    if not rows:
+    table = parse_table(read_text(path), path, _COLUMNS, required=("file", "label"))
+    if not table.rows:
         raise LabelError(f"{path}: lists no recordings")
-    required = ["file", "label"] + (["fold"] if any(row.text("fold") for row in rows) else [])
-    groups = unify_spellings(row.text(column) for row in rows for column in ("group", "fold"))
+    texts = {column: table.texts(column) for column in ("file", "label", "group", "fold")}
+    for column in ("file", "label", "fold") if any(texts["fold"]) else ("file", "label"):
+        if "" in texts[column]:
+            raise table.error(texts[column].index(""), f"the {column} is empty")
+    groups = unify_spellings(texts["group"] + texts["fold"])
     examples: dict[tuple[object, ...], Example] = {}
-    for row in rows:
-        for column in required:
-            if not row.text(column):
-                raise row.error(f"the {column} is empty")
-        file, (start, end) = _locate(row.text("file"), os.path.dirname(path)), _stretch(row)
-        example = Example(
-            file, row.text("label"), start, end, groups[row.text("group")], groups[row.text("fold")]
-        )
-        examples.setdefault((file, example.label, start, end), example)  # a repeated row adds nothing
+    for name, label, group, fold, (start, end) in zip(*texts.values(), _stretches(table), strict=True):
+        file = _locate(name, os.path.dirname(path))
+        example = Example(file, label, start, end, groups[group], groups[fold])
+        examples.setdefault((file, label, start, end), example)  # a repeated row adds nothing
     if not any(os.path.exists(example.path) for example in examples.values()):
-        name = quoted(rows[0].text("file"))
-        raise rows[0].error(
-            f"there is no {name}, nor any other file listed; paths start at the manifest's folder"
-        )
+        problem = f"there is no {quoted(texts['file'][0])}, nor any other file listed"
+        raise table.error(0, f"{problem}; paths start at the manifest's folder")
     return list(examples.values())
 
 
@@ -50,16 +48,17 @@ def _locate(name: str, folder: str) -> str:
     return os.path.normpath(path)
 
 
-def _stretch(row: Row) -> tuple[float | None, float | None]:
-    start, end = row.seconds("start"), row.seconds("end")
-    if start is not None and end is None and (duration := row.seconds("duration")) is not None:
-        end = start + duration
-    if start is None and end is None:
-        return None, None
-    if start is None:
-        raise row.error("there is an end, but the start is empty")
-    if start < 0:
-        raise row.error(f"the start, {start:g} s, is negative")
-    if end is not None and end <= start:
-        raise row.error(f"the end, {end:g} s, is not after the start, {start:g} s")
-    return start, end
+def _stretches(table: Table) -> Iterator[tuple[float | None, float | None]]:
+    spans = list(zip(table.times("start"), table.times("end"), strict=True))
+    open_ended = any(start is not None and end is None for start, end in spans)
+    durations = table.times("duration") if open_ended else [None] * len(spans)
+    for row, ((start, end), duration) in enumerate(zip(spans, durations, strict=True)):
+        if start is not None:
+            end = start + duration if end is None and duration is not None else end
+            if start < 0:
+                raise table.error(row, f"the start, {start:g} s, is negative")
+            if end is not None and end <= start:
+                raise table.error(row, f"the end, {end:g} s, is not after the start, {start:g} s")
+        elif end is not None:
+            raise table.error(row, "there is an end, but the start is empty")
+        yield start, end

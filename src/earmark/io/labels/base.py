@@ -1,14 +1,15 @@
 """What the readers and writers of all formats share."""
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from earmark.core.segments import Segment
 from earmark.io.table import Table
 from earmark.io.times import format_seconds
 
-# The recording that a segment is about ("" if the file does not say), and the segment.
-Entries = Iterable[tuple[str, Segment]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 UNNAMED = "unnamed"
 MAX_TIME = 1e15  # above any Unix time, genome or count of 100 ns, and still exact as a float
@@ -26,6 +27,25 @@ COLUMNS = {
 }
 
 
+@dataclass
+class Entries:
+    """What a label file says, as columns. `files` are the recordings, or "" if it names none."""
+
+    files: list[str] = field(default_factory=list)
+    starts: list[float] = field(default_factory=list)
+    ends: list[float] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    confidences: list[float | None] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Entries"]) -> "Entries":
+        whole = cls()
+        for part in parts:
+            for name, column in vars(whole).items():
+                column += getattr(part, name)
+        return whole
+
+
 class Encoder:
     """Turns segments into the text of one label file, a batch at a time."""
 
@@ -38,31 +58,36 @@ class Encoder:
         return ""
 
 
-def entries_of(table: Table, default_label: str = "") -> list[tuple[str, Segment]]:
+def entries_of(table: Table, default_label: str = "") -> Entries:
     """An entry for each row, which needs a start, an end or a duration, and a label."""
-    starts, ends = table.times("start"), table.times("end")
-    durations = table.times("duration") if None in ends else ends
-    labels, confidences = table.texts("label"), table.texts("confidence")
-    segments = []
-    columns = zip(table.rows, starts, ends, durations, labels, confidences, strict=True)
-    for row, start, end, duration, label, confidence in columns:
-        if start is None:
-            raise row.error("no start time")
-        if end is None:
-            if duration is None:
-                raise row.error("no end time")
-            end = round(start + duration, 9)
-        if problem := span_problem(start, end):
-            raise row.error(problem)
-        if not label and not default_label:
-            raise row.error("no label")
-        # Adding 0.0 turns -0 into 0.
-        segments.append(Segment(start + 0.0, end, label or default_label, _confidence(confidence)))
-    return list(zip(table.texts("file"), segments, strict=True))
+    starts: Any = table.times("start")
+    ends: Any = table.times("end")
+    if not all(ends) and None in ends:
+        ends = [
+            round(start + duration, 9) if end is None and start is not None and duration is not None else end
+            for start, end, duration in zip(starts, ends, table.times("duration"), strict=True)
+        ]
+    labels = table.texts("label")
+    if not all(labels):
+        labels = [label or default_label for label in labels]
+    for row, (start, end, label) in enumerate(zip(starts, ends, labels, strict=True)):
+        if start is None or end is None:
+            raise table.error(row, "no start time" if start is None else "no end time")
+        if not (0.0 <= start <= end <= MAX_TIME and label):
+            raise table.error(row, span_problem(start, end) or "no label")
+    return Entries(
+        table.texts("file"), starts, ends, labels, map_distinct(_confidence, table.texts("confidence"))
+    )
+
+
+def map_distinct(function: Callable[[Item], Result], column: Sequence[Item]) -> list[Result]:
+    """`map`, with one call for each distinct value. A column of labels has few."""
+    results = {value: function(value) for value in set(column)}
+    return [*results.values()] * len(column) if len(results) == 1 else [results[value] for value in column]
 
 
 def span_problem(start: float, end: float) -> str | None:
-    if 0 <= start <= end <= MAX_TIME:
+    if 0.0 <= start <= end <= MAX_TIME:
         return None
     if start < 0:
         return f"the start ({start:g}) is negative"
@@ -71,7 +96,6 @@ def span_problem(start: float, end: float) -> str | None:
     return f"the times ({start:g}, {end:g}) are out of range"
 
 
-@functools.lru_cache(maxsize=2048)
 def _confidence(text: str) -> float | None:
     """Other tools keep grades and log-scores under this name: only a probability counts."""
     try:

@@ -1,5 +1,6 @@
 """BED files: stretches of named sequences, zero-based and half-open, counted in symbols."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -8,17 +9,20 @@ from earmark.io.labels.base import UNNAMED, Encoder, Entries, entries_of, one_li
 from earmark.io.table import parse_table
 
 _FIELDS = ["file", "start", "end", "label", "score"]
-_SETTINGS = re.compile(r"^(?:track[ \t]+\w+=|browser[ \t]+[a-z]).*", re.MULTILINE)
+_SETTINGS = re.compile(r"\n(?:track[ \t]+\w+=|browser[ \t]+[a-z]).*")
 _TOP_SCORE = 1000
 
 
 def read_bed(text: str, source: str, tier: str | None) -> Entries:
-    table = parse_table(_SETTINGS.sub("", text), source, {}, [], _FIELDS)
+    table = parse_table(_SETTINGS.sub("\n", "\n" + text)[1:], source, {}, [], _FIELDS)
     table.decimal_mark = "."  # genome browsers show positions as 38,319
-    for row, (record, segment) in zip(table.rows, entries_of(table, UNNAMED), strict=True):
-        if segment.start % 1 or segment.end % 1:
-            raise row.error("BED positions are whole numbers")
-        yield record, Segment(int(segment.start), int(segment.end), segment.label)
+    entries = entries_of(table, UNNAMED)
+    starts, ends = entries.starts, entries.ends
+    if not all(map(float.is_integer, starts + ends)):
+        row = next(row for row, start in enumerate(starts) if start % 1 or ends[row] % 1)
+        raise table.error(row, "BED positions are whole numbers")
+    entries.starts, entries.ends = list(map(math.trunc, starts)), list(map(math.trunc, ends))
+    return entries
 
 
 class BedEncoder(Encoder):

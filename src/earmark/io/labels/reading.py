@@ -6,15 +6,14 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
-from operator import attrgetter
+from operator import attrgetter, lt
 from pathlib import Path, PurePosixPath
 
 from earmark.core.errors import EarmarkWarning, LabelError
-from earmark.core.segments import Segment, unify_spellings
+from earmark.core.segments import Segment, segments_from_columns, unify_spellings
 from earmark.io.labels.base import one_word
 from earmark.io.labels.formats import FORMATS, LABEL_EXTENSIONS, choose_format, detect_format
-from earmark.io.table import quoted, read_text
+from earmark.io.text import quoted, read_text
 
 
 def read_label_table(
@@ -27,15 +26,18 @@ def read_label_table(
     """
     text = read_text(path)
     reader = FORMATS[choose_format(format) if format else detect_format(text, path)].read
+    entries = reader(text, os.fspath(path), tier)
+    labels = entries.labels
+    if any(old != new for old, new in unify_spellings(set(labels)).items()):
+        labels = list(map(unify_spellings(labels).__getitem__, labels))
+    rest = iter(segments_from_columns(entries.starts, entries.ends, labels, entries.confidences))
     table: dict[str, list[Segment]] = {}
-    for file, segment in reader(text, os.fspath(path), tier):
-        table.setdefault(file, []).append(segment)
-    spellings = unify_spellings(segment.label for segments in table.values() for segment in segments)
-    respelt = any(old != new for old, new in spellings.items())
+    for file, run in itertools.groupby(entries.files):
+        table.setdefault(file, []).extend(itertools.islice(rest, len(list(run))))
     for segments in table.values():
-        if respelt:
-            segments[:] = (replace(segment, label=spellings[segment.label]) for segment in segments)
-        segments.sort(key=attrgetter("start", "end", "label"))
+        starts = [segment.start for segment in segments]
+        if not all(map(lt, starts, starts[1:])):
+            segments.sort(key=attrgetter("start", "end", "label"))
     return table
 
 

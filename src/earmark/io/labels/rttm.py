@@ -4,8 +4,17 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from earmark.core.segments import Segment
-from earmark.io.labels.base import UNNAMED, Encoder, Entries, entries_of, format_confidence, one_word
-from earmark.io.table import parse_table, quoted
+from earmark.io.labels.base import (
+    UNNAMED,
+    Encoder,
+    Entries,
+    entries_of,
+    format_confidence,
+    map_distinct,
+    one_word,
+)
+from earmark.io.table import parse_table
+from earmark.io.text import quoted
 from earmark.io.times import format_seconds
 
 _FIELDS = ["type", "file", "channel", "start", "duration", "word", "subtype", "label", "confidence", "rest"]
@@ -17,12 +26,12 @@ _OTHER_TYPES = {
 
 def read_rttm(text: str, source: str, tier: str | None) -> Entries:
     table = parse_table(text, source, {}, [], _FIELDS)
-    kinds = list(zip(table.rows, map(str.upper, table.texts("type")), strict=True))
-    for row, kind in kinds:
+    kinds = map_distinct(str.upper, table.texts("type"))
+    for row, kind in enumerate(kinds):
         if kind != "SPEAKER" and kind not in _OTHER_TYPES and not kind.startswith(";;"):
-            raise row.error(f"expected SPEAKER, but found {quoted(row.text('type'))}")
-        row.cells = ["" if cell == "<NA>" else cell for cell in row.cells]
-    table.rows = [row for row, kind in kinds if kind == "SPEAKER"]
+            raise table.error(row, f"expected SPEAKER, but found {quoted(table.texts('type')[row])}")
+    table.keep(kind == "SPEAKER" for kind in kinds)
+    table.missing = "<NA>"
     return entries_of(table, UNNAMED)
 
 

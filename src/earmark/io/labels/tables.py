@@ -1,12 +1,13 @@
 """CSV, Audacity labels, pyAudioAnalysis segments and Raven selection tables, which share one reader."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from earmark.core.errors import LabelError
 from earmark.core.segments import Segment
 from earmark.io.labels.base import COLUMNS, UNNAMED, Encoder, Entries, entries_of, format_confidence, one_line
-from earmark.io.table import Table, csv_cell, csv_line, parse_table, quoted
+from earmark.io.table import Table, csv_cell, csv_line, parse_table
+from earmark.io.text import quoted
 from earmark.io.times import format_seconds
 
 _RAVEN_COLUMNS = {"selection": [], "view": [], "channel": [], "file offset": ["file offset (s)"]}
@@ -17,7 +18,8 @@ def read_rows(text: str, source: str, tier: str | None) -> Entries:
     table = parse_table(text, source, columns, ["start"], headless=["start", "end", "label"])
     if not table.header:
         # After a backslash comes Audacity's frequency range for the label above.
-        table.rows = [row for row in table.rows if not row.cells[0].lstrip().startswith("\\")]
+        if "\\" in text:
+            table.keep(not cell.startswith("\\") for cell in table.texts("start"))
         return entries_of(table, UNNAMED)
     if not table.places.keys() & {"end", "duration"}:
         raise LabelError(f"{source}: the header has no column 'end' or 'duration'")
@@ -53,34 +55,35 @@ def _read_selections(table: Table) -> Entries:
         raise LabelError(
             f"{table.source}: covers several recordings, so it needs the column 'File Offset (s)'"
         )
-    seen = set()
-    rows = zip(
-        table.rows,
-        entries_of(table, UNNAMED),
-        table.texts("selection"),
-        table.times("file offset"),
-        strict=True,
-    )
-    for row, (file, segment), selection, offset in rows:
-        identity = (selection or row.line, file, segment.start, segment.end)
-        if identity in seen:
-            continue
-        seen.add(identity)
-        if offset is not None and offset != segment.start:
-            if not 0 <= offset <= segment.start + 1:
-                raise row.error(f"the file offset ({offset:g}) is not between 0 and the begin time")
-            segment = replace(segment, start=offset, end=round(offset + segment.duration, 9))
-        yield file, segment
+    entries, offsets = entries_of(table, UNNAMED), table.times("file offset")
+    repeats = _repeated_rows(table.texts("selection"), entries)
+    for row, (start, offset) in enumerate(zip(entries.starts, offsets, strict=True)):
+        if offset != start and offset is not None and row not in repeats:
+            if not 0 <= offset <= start + 1:
+                raise table.error(row, f"the file offset ({offset:g}) is not between 0 and the begin time")
+            entries.starts[row], entries.ends[row] = offset, round(offset + (entries.ends[row] - start), 9)
+    if repeats:
+        for column in vars(entries).values():
+            column[:] = [value for row, value in enumerate(column) if row not in repeats]
+    return entries
+
+
+def _repeated_rows(selections: list[str], entries: Entries) -> set[int]:
+    if len(set(selections)) == len(selections):
+        return set()
+    firsts: dict[tuple[object, ...], int] = {}
+    identities = enumerate(zip(selections, entries.files, entries.starts, entries.ends, strict=True))
+    return {row for row, identity in identities if identity[0] and firsts.setdefault(identity, row) != row}
 
 
 class CsvEncoder(Encoder):
     opening = "file,start,end,label,confidence\n"
 
     def encode(self, segments: Sequence[Segment], file: str) -> str:
-        name = csv_cell(file)
+        name, cell = csv_cell(file), functools.cache(csv_cell)
         return "".join(
             f"{name},{format_seconds(s.start)},{format_seconds(s.end)},"
-            f"{csv_cell(s.label)},{format_confidence(s.confidence)}\n"
+            f"{cell(s.label)},{format_confidence(s.confidence)}\n"
             for s in segments
         )
 

@@ -8,108 +8,116 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from earmark.core.errors import EarmarkWarning, LabelError
 from earmark.core.segments import Segment
 from earmark.io.labels.base import Encoder, Entries, span_problem
-from earmark.io.table import line_error, quoted
+from earmark.io.text import line_error, quoted
 
 _OUR_TIER = "earmark"
 # Praat reads only free-standing texts and numbers. All the rest of the long form is comment.
-_TOKEN = re.compile(r'(?:[^"!\d.+-]++|!.*+|(?<=[^\s=])[^"])*+("(?:[^"]|"")*+"|[^\s"]++|"|\Z)')
+_TOKEN = re.compile(
+    r'[^"!0-9.+-]*+(?:(?:!.*+|(?<=[^\s=])[0-9.+-]++)[^"!0-9.+-]*+)*+("[^"]*+(?:""[^"]*+)*+"|[^\s"]++|"|\Z)'
+)
+
+
+def _text(token: str) -> str | None:
+    return token[1:-1].replace('""', '"') if len(token) > 1 and token[0] == '"' else None
+
+
+def _number(token: str) -> float | None:
+    try:
+        number = float(token)
+    except ValueError:
+        return None
+    return number + 0.0 if math.isfinite(number) else None  # Praat writes -0
+
+
+_ENTRY_TOKENS = {"IntervalTier": (_number, _number, _text), "TextTier": (_number, _text)}
 
 
 class _Tokens:
     def __init__(self, text: str, source: str) -> None:
         self._text, self._source = text, source
         self._tokens: list[str] = _TOKEN.findall(text)  # the last is empty
-        self._taken = 0
+        self.taken = 0
 
-    def text(self) -> str:
-        token = self._tokens[self._taken]
-        self._taken += 1
-        if len(token) < 2 or token[0] != '"':
-            raise self._unexpected(token, "a text in quotes")
-        return token[1:-1].replace('""', '"')
+    def take(self, *kinds: Callable[[str], Any]) -> list[Any]:
+        """A token of each kind, which is `_text` or `_number`."""
+        return [column[0] for column in self.columns(1, *kinds)]
 
-    def number(self) -> float:
-        token = self._tokens[self._taken]
-        self._taken += 1
-        try:
-            number = float(token)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise self._unexpected(token, "a number")
-        return number + 0.0  # Praat writes -0
+    def columns(self, rows: int, *kinds: Callable[[str], Any]) -> list[list[Any]]:
+        """As `take`, so many times over, with a list for each kind."""
+        first, width = self.taken, len(kinds)
+        self.taken += max(rows, 0) * width
+        columns = [
+            list(map(kind, self._tokens[first + n : self.taken : width])) for n, kind in enumerate(kinds)
+        ]
+        if wrong := [width * column.index(None) + n for n, column in enumerate(columns) if None in column]:
+            token = self._tokens[first + min(wrong)]
+            wanted = "a number" if kinds[min(wrong) % width] is _number else "a text in quotes"
+            problem = (
+                f"expected {wanted}, but found {quoted(token)}" if token else "the TextGrid is cut short"
+            )
+            raise self.error(problem, first + min(wrong))
+        return columns
 
     def expect_end(self) -> None:
-        if self._tokens[self._taken]:
-            self._taken += 1
-            raise self.error("more intervals or tiers than the stated size")
+        if self._tokens[self.taken]:
+            raise self.error("more intervals or tiers than the stated size", self.taken)
 
-    def error(self, problem: str) -> LabelError:
-        match = next(itertools.islice(_TOKEN.finditer(self._text), self._taken - 1, None))
+    def error(self, problem: str, index: int) -> LabelError:
+        match = next(itertools.islice(_TOKEN.finditer(self._text), index, None))
         position = min(match.start(1), len(self._text.rstrip()))
         return line_error(self._source, self._text.count("\n", 0, position) + 1, problem)
-
-    def _unexpected(self, token: str, wanted: str) -> LabelError:
-        return self.error(
-            f"expected {wanted}, but found {quoted(token)}" if token else "the TextGrid is cut short"
-        )
 
 
 def read_textgrid(text: str, source: str, tier: str | None) -> Entries:
     tokens = _Tokens(text, source)
-    if not tokens.text().startswith("ooTextFile") or tokens.text() != "TextGrid":
-        raise tokens.error("not a TextGrid")
-    tokens.number(), tokens.number()
-    count = 0 if re.search(r"<absent>\s*\Z", text[-100:]) else int(tokens.number())
+    if not tokens.take(_text)[0].startswith("ooTextFile") or tokens.take(_text) != ["TextGrid"]:
+        raise tokens.error("not a TextGrid", tokens.taken - 1)
+    tokens.take(_number, _number)
+    count = 0 if re.search(r"<absent>\s*\Z", text[-100:]) else int(*tokens.take(_number))
     tiers = [_read_tier(tokens) for _ in range(count)]
     tokens.expect_end()
-    for segments in _choose_tiers(tiers, tier, source):
-        yield from (("", segment) for segment in segments)
+    return Entries.joined(_choose_tiers(tiers, tier, source))
 
 
-def _read_tier(tokens: _Tokens) -> tuple[str, list[Segment]]:
-    kind = tokens.text()
-    if kind not in ("IntervalTier", "TextTier"):
-        raise tokens.error(f"expected IntervalTier or TextTier, but found {quoted(kind)}")
-    name = tokens.text().strip()
-    tokens.number(), tokens.number()
-    segments = []
-    for _ in range(int(tokens.number())):
-        start = tokens.number()
-        end = tokens.number() if kind == "IntervalTier" else start
-        if label := tokens.text().strip():
-            if problem := span_problem(start, end):
-                raise tokens.error(problem)
-            segments.append(Segment(start, end, label))
-    return name, segments
+def _read_tier(tokens: _Tokens) -> tuple[str, Entries]:
+    (kind,) = tokens.take(_text)
+    if kind not in _ENTRY_TOKENS:
+        raise tokens.error(f"expected IntervalTier or TextTier, but found {quoted(kind)}", tokens.taken - 1)
+    name, _, _, size = tokens.take(_text, _number, _number, _number)
+    first, width = tokens.taken, len(_ENTRY_TOKENS[kind])
+    *times, texts = tokens.columns(int(size), *_ENTRY_TOKENS[kind])
+    columns: tuple[list[Any], ...] = times[0], times[-1], list(map(str.strip, texts))
+    for count, (start, end, label) in enumerate(zip(*columns, strict=True), 1):
+        if label and (problem := span_problem(start, end)):
+            raise tokens.error(problem, first + count * width - 1)
+    starts, ends, labels = (list(itertools.compress(column, columns[-1])) for column in columns)
+    return name.strip(), Entries([""] * len(labels), starts, ends, labels, [None] * len(labels))
 
 
-def _choose_tiers(
-    tiers: list[tuple[str, list[Segment]]], wanted: str | None, source: str
-) -> list[list[Segment]]:
+def _choose_tiers(tiers: list[tuple[str, Entries]], wanted: str | None, source: str) -> list[Entries]:
     names = ", ".join(quoted(name) for name, _ in tiers[:20])
     if wanted is not None:
-        chosen = [segments for name, segments in tiers if name.casefold() == wanted.casefold()] or [
-            segments for number, (_, segments) in enumerate(tiers, 1) if wanted in (str(number), "all")
+        chosen = [entries for name, entries in tiers if name.casefold() == wanted.casefold()] or [
+            entries for number, (_, entries) in enumerate(tiers, 1) if wanted in (str(number), "all")
         ]
         if not chosen:
             raise LabelError(f"{source}: has no tier {quoted(wanted)}, only {names}")
         return chosen
-    if ours := [segments for name, segments in tiers if name.partition(" ")[0] == _OUR_TIER]:
+    if ours := [entries for name, entries in tiers if name.partition(" ")[0] == _OUR_TIER]:
         return ours
-    filled = [tier for tier in tiers if any(s.duration for s in tier[1])] or [
-        tier for tier in tiers if tier[1]
+    filled = [tier for tier in tiers if tier[1].starts != tier[1].ends] or [
+        tier for tier in tiers if tier[1].labels
     ]
     if len(filled) > 1:
         message = f"{source}: read the tier {quoted(filled[0][0])} of {names}; --tier picks another, or all"
         warnings.warn(message, EarmarkWarning, stacklevel=2)
-    return [segments for _, segments in filled[:1]]
+    return [entries for _, entries in filled[:1]]
 
 
 class TextGridEncoder(Encoder):

@@ -10,7 +10,7 @@ from earmark.core.segments import Segment
 from earmark.io.atomic import atomic_write
 from earmark.io.labels.base import span_problem
 from earmark.io.labels.formats import FORMATS, choose_format
-from earmark.io.table import quoted
+from earmark.io.text import quoted
 
 
 class LabelWriter:
