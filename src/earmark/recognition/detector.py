@@ -39,13 +39,6 @@ class Detector(Protocol):
     def stream(self) -> ScoreStream: ...
 
 
-def log_probabilities(scores: np.ndarray) -> np.ndarray:
-    """Scores (steps, states), shifted so that each row's probabilities sum to 1."""
-    by_state = np.ascontiguousarray(scores.T)  # NumPy is slow at reducing short rows
-    shifted = by_state - by_state.max(axis=0)
-    return (shifted - np.log(np.exp(shifted).sum(axis=0))).T
-
-
 def for_kernel(array: np.ndarray) -> np.ndarray:
     """Contiguous, writable float32, since a kernel is compiled anew for each other kind of array."""
     array = np.ascontiguousarray(array, np.float32)

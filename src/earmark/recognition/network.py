@@ -3,18 +3,17 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from earmark.core.checks import check_array, check_integer
 from earmark.core.errors import DataError
-from earmark.core.jit import kernel
-from earmark.core.lanes import aligned_zeros, lane_count, load, maximum, store
-from earmark.core.matrices import multiply
+from earmark.core.lanes import aligned_zeros
 from earmark.io.model_file import Saveable
+from earmark.recognition.convolution import convolve
 
 CHANNEL_MULTIPLE = 16  # fills whole registers on any processor
-_TILE = 32  # rows whose inputs and outputs stay in the first cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,57 +56,15 @@ class Convolution(Saveable):
         return (len(self.weights) - 1) * self.dilation + 1
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+    def _for_kernel(self) -> tuple[Any, ...]:
         weights = aligned_zeros(self.weights.shape)
         weights[...] = self.weights
-        return weights.reshape(len(weights), -1, weights.shape[3]), self.bias.astype(np.float32)
+        geometry = map(int, (self.stride, self.dilation, self.band_stride, self.below))
+        return weights, self.bias.astype(np.float32), *geometry, np.float32(0 if self.rectified else -np.inf)
 
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        """The output rows whose whole span lies in float32 `rows`, which start with the `past` ones."""
-        count = max(0, (len(rows) - self.span) // self.stride + 1)
-        out = np.empty((count, rows.shape[1] // self.band_stride, len(self.bias)), np.float32)
-        if count:
-            flat_rows, flat_out = rows.reshape(len(rows), -1), out.reshape(count, -1)
-            geometry = (
-                self.stride,
-                self.dilation,
-                self.band_stride * rows.shape[2],
-                self.below * rows.shape[2],
-            )
-            floor = np.float32(0 if self.rectified else -np.inf)
-            _convolve(flat_rows, *self._arrays, *geometry, floor, flat_out)
-        if self.residual:
-            out += rows[self.past : self.past + count]
-        return out
-
-
-@kernel
-def _convolve(
-    rows: np.ndarray,
-    weights: np.ndarray,
-    bias: np.ndarray,
-    stride: int,
-    dilation: int,
-    column_stride: int,
-    columns_below: int,
-    floor: float,
-    out: np.ndarray,
-) -> None:
-    """Bands and channels share one axis, so that each tap of each output band is one matrix product."""
-    taps, reach, channels = weights.shape
-    for first in range(0, len(out), _TILE):
-        last = min(first + _TILE, len(out))
-        for band in range(out.shape[1] // channels):
-            start = band * column_stride - columns_below
-            low, high = max(start, 0), min(start + reach, rows.shape[1])
-            target = out[first:last, band * channels : (band + 1) * channels]
-            for tap in range(taps):
-                row = first * stride + tap * dilation
-                source = rows[row : row + (last - first - 1) * stride + 1 : stride, low:high]
-                multiply(source, weights[tap, low - start : high - start], target, tap > 0)
-        for place in range(first * out.shape[1], last * out.shape[1], channels):
-            for channel in range(0, channels, lane_count(out)):
-                store(out, place + channel, maximum(load(out, place + channel) + load(bias, channel), floor))
+    def count(self, rows: int) -> int:
+        """How many output rows have their whole span in this many rows, which start with the `past` ones."""
+        return max(0, (rows - self.span) // self.stride + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,27 +100,45 @@ class Network(Saveable):
             frames = frames * layer.stride + layer.span - layer.past - layer.stride
         return frames
 
+    @cached_property
+    def _silent_past(self) -> list[np.ndarray]:
+        """The rows before the start, for each layer and then for the output."""
+        bands, pasts = self.bands, []
+        for layer in self.layers:
+            pasts.append(np.zeros((layer.past, bands, layer.weights.shape[2]), np.float32))
+            bands //= layer.band_stride
+        return [*pasts, np.zeros((0, 1, self.outputs), np.float32)]
+
+    @cached_property
+    def _futures(self) -> list[int]:
+        """Likewise, how many rows after the end are needed."""
+        return [*(layer.span - 1 - layer.past for layer in self.layers), 0]
+
     def stream(self) -> "NetworkStream":
         return NetworkStream(self)
 
 
 class NetworkStream:
     def __init__(self, network: Network) -> None:
-        self._layers = network.layers
-        bands = [network.bands]
-        for layer in network.layers:
-            bands.append(bands[-1] // layer.band_stride)
-        self._waiting = [
-            np.zeros((layer.past, count, layer.weights.shape[2]), np.float32)
-            for layer, count in zip(network.layers, bands, strict=False)
-        ]
+        self._network, self._waiting = network, list(network._silent_past)
 
     def push(self, frames: np.ndarray, *, last: bool = False) -> np.ndarray:
         """The rows that `frames` complete; all that remain, if these are the `last` frames."""
-        rows = frames[:, :, None]
-        for index, layer in enumerate(self._layers):
-            future = [np.zeros((layer.span - 1 - layer.past, *rows.shape[1:]), np.float32)] if last else []
-            inputs = np.concatenate([self._waiting[index], rows, *future], dtype=np.float32)
-            rows = layer.apply(inputs)
-            self._waiting[index] = inputs[len(rows) * layer.stride :]
+        rows, room = self._input(0, len(frames), last)
+        room[:, :, 0] = frames
+        for index, layer in enumerate(self._network.layers):
+            count = layer.count(len(rows))
+            following, room = self._input(index + 1, count, last)
+            convolve(rows, layer._for_kernel, int(layer.past) if layer.residual else -1, room)
+            self._waiting[index], rows = rows[count * layer.stride :], following
         return rows[:, 0]
+
+    def _input(self, index: int, count: int, last: bool) -> tuple[np.ndarray, np.ndarray]:
+        """A layer's next input, and the room in it for `count` new rows, which so need no copying."""
+        waiting, future = self._waiting[index], self._network._futures[index] if last else 0
+        start = len(waiting)
+        rows = np.empty((start + count + future, *waiting.shape[1:]), np.float32)
+        rows[:start] = waiting
+        if future:
+            rows[-future:] = 0
+        return rows, rows[start : start + count]

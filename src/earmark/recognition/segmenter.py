@@ -10,11 +10,12 @@ import numpy as np
 
 from earmark.core.checks import check_number
 from earmark.core.errors import DataError, OptionError
+from earmark.core.jit import kernel
 from earmark.core.samples import NO_SAMPLES
 from earmark.core.segments import Segment, label_key
 from earmark.hmm import StreamingViterbi, class_loop
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import Backlog, Detector, log_probabilities
+from earmark.recognition.detector import Backlog, Detector, for_kernel
 
 _LONGEST_CHAIN = 256  # states; a longer shortest stay is decoded on a coarser clock
 _LONGEST_DOUBT = 600.0  # seconds; bounds the memory when two paths tie
@@ -75,6 +76,8 @@ def _renamed(labels: tuple[str, ...], merge: Mapping[str, str]) -> list[str]:
         isinstance(name, str) and name.strip() for pair in merge.items() for name in pair
     ):
         raise OptionError(f"merge must map labels to labels, as in {{'music': 'other'}}, not {merge!r}")
+    if not merge:
+        return list(labels)
     known = {label_key(label): label for label in labels}
     for old in merge:
         if label_key(old) not in known:
@@ -85,6 +88,30 @@ def _renamed(labels: tuple[str, ...], merge: Mapping[str, str]) -> list[str]:
     return [renames.get(label_key(label), label) for label in labels]
 
 
+@functools.lru_cache(maxsize=8)
+def _distinct(labels: tuple[str, ...]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct labels; the index of each state's; and (states, labels), with 1 where they agree."""
+    distinct = list(dict.fromkeys(labels))
+    indices = np.array([distinct.index(label) for label in labels])
+    return distinct, indices, np.eye(len(distinct))[indices]
+
+
+@kernel
+def _gather_ticks(scores: np.ndarray, sums: np.ndarray, probabilities: np.ndarray) -> None:
+    """Over the steps of each tick, add up the scores and average the probabilities of the states."""
+    ticks, steps, states = scores.shape
+    for tick in range(ticks):
+        for step in range(steps):
+            row, best, total = scores[tick, step], -math.inf, 0.0
+            for state in range(states):
+                best = max(best, row[state])
+            for state in range(states):
+                total += math.exp(row[state] - best)
+            for state in range(states):
+                sums[tick, state] += row[state]
+                probabilities[tick, state] += math.exp(row[state] - best) / (total * steps)
+
+
 class SegmentStream:
     """Takes mono float32 samples at the detector's rate, and gives each segment once it is final."""
 
@@ -93,8 +120,7 @@ class SegmentStream:
     ) -> None:
         detector = segmenter.detector
         self._segmenter, self._detector_stream, self._rate = segmenter, detector.stream(), detector.rate
-        self._labels = list(dict.fromkeys(labels))
-        self._label_of_state = np.array([self._labels.index(label) for label in labels])
+        self._labels, self._label_of_state, self._membership = _distinct(tuple(labels))
 
         shortest = max(1, math.ceil(min(min_duration, 1e6) / detector.step - 1e-6))
         self._group = math.ceil(shortest / _LONGEST_CHAIN)
@@ -106,7 +132,7 @@ class SegmentStream:
         # Pruning would miss for good any change whose evidence needs longer than the delay to repay its cost.
         self._viterbi = StreamingViterbi(self._loop, max(1, patience), prune=False)
 
-        self._scores, self._probabilities = Backlog(len(labels)), Backlog(len(labels))
+        self._scores, self._probabilities = Backlog(len(labels)), Backlog(len(self._labels))
         self._samples = self._scored = self._decided = 0
         self._label: int | None = None
         self._start, self._probability_sum = 0, 0.0
@@ -148,9 +174,10 @@ class SegmentStream:
     def _advance(self, scores: np.ndarray) -> list[Segment]:
         """Scores are (ticks, steps of a tick, states)."""
         self._scored += len(scores)
-        probabilities = np.exp(log_probabilities(scores.reshape(-1, scores.shape[2])))
-        self._probabilities.add(probabilities.reshape(scores.shape).mean(axis=1))
-        return self._extend(self._viterbi.push(scores.sum(axis=1)))
+        sums, probabilities = np.zeros((2, len(scores), scores.shape[2]))
+        _gather_ticks(for_kernel(scores), sums, probabilities)
+        self._probabilities.add(probabilities @ self._membership)
+        return self._extend(self._viterbi.push(sums))
 
     def _extend(self, states: np.ndarray) -> list[Segment]:
         if not len(states):
@@ -173,8 +200,8 @@ class SegmentStream:
         return segments
 
     def _stay(self, probabilities: np.ndarray) -> None:
-        """Add these (ticks, states) to the open segment."""
-        self._probability_sum += float(probabilities[:, self._label_of_state == self._label].sum(dtype=float))
+        """Add these (ticks, labels) to the open segment."""
+        self._probability_sum += float(probabilities[:, self._label].sum())
         self._decided += len(probabilities)
 
     def _close(self, end: float) -> Segment:

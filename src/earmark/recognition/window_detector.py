@@ -10,7 +10,6 @@ from earmark.core.errors import DataError
 from earmark.core.samples import NO_SAMPLES
 from earmark.features import FrontEnd, LogMel, Texture
 from earmark.io.model_file import Saveable
-from earmark.recognition.detector import log_probabilities
 from earmark.recognition.shared_gaussians import SharedGaussians
 from earmark.recognition.views import cosine_transform
 
@@ -176,8 +175,15 @@ class WindowDetector(Saveable):
         """(steps, labels) from rows of window statistics."""
         if not len(rows):
             return np.empty((0, len(self.labels)), np.float32)
-        shares = log_probabilities(_SOFTENING * self.gaussians.discriminants(rows))
+        shares = _log_probabilities(_SOFTENING * self.gaussians.discriminants(rows))
         return np.log(np.exp(np.maximum(shares, -30)) @ self._membership + np.float32(_LEAST_PROBABILITY))
+
+
+def _log_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Scores (steps, states), shifted so that each row's probabilities sum to 1."""
+    by_state = np.ascontiguousarray(scores.T)  # NumPy is slow at reducing short rows
+    shifted = by_state - by_state.max(axis=0)
+    return (shifted - np.log(np.exp(shifted).sum(axis=0))).T
 
 
 class DetectorStream:
