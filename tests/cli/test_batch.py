@@ -188,7 +188,7 @@ def test_bad_files_are_named_and_the_rest_finish(capfd, output):
         assert (Path(output).read_text() if output else printed) == "heading\nDENTED\nY\nZ\nB\n"
 
 
-@pytest.mark.parametrize("place", [0, 5, 15, 16, 99])
+@pytest.mark.parametrize("place", [0, 5, 25, 26, 99])
 def test_a_death_inside_a_group_of_short_files_costs_only_its_own(capfd, place):
     texts = {f"{index:02}": "deadly" if index == place else f"x{index}" for index in range(100)}
     make({f"many/{name}.wav": text for name, text in texts.items()})

@@ -5,6 +5,7 @@ pipe of its own, so the file is named and a new worker carries on.
 """
 
 import contextlib
+import itertools
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,7 @@ from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
 from earmark.cli.tuning import tune_process
 from earmark.core.forks import is_fork_safe
+from earmark.core.read_ahead import read_ahead
 
 Finished = list[tuple[Recording, Outcome]]
 Attempt = Callable[[Recording], Outcome]
@@ -25,7 +27,8 @@ Attempt = Callable[[Recording], Outcome]
 TICK = 0.25  # seconds
 # Short files go in groups, since a message for each would cost a good part of its work. A second group waits
 # at each worker so that it is never idle, but a long file goes to whichever is free first.
-_GROUP_FILES, _GROUP_BYTES = 16, 2 << 20
+_GROUP_FILES, _GROUP_BYTES = 64, 8 << 20
+_LONG_BYTES = 1 << 20
 
 
 def run_in_processes(
@@ -68,13 +71,16 @@ class _Worker:
 
     def feed(self, waiting: deque[Recording], depth: int, size: int) -> None:
         """Send one more group of up to `size` files, if fewer than `depth` are on their way."""
-        is_busy = any(each.size > _GROUP_BYTES for group in self.groups for each in group)
+        is_busy = any(group[0].size > _LONG_BYTES for group in self.groups)
         if not waiting or len(self.groups) >= depth or is_busy:
             return
         group = [waiting.popleft()]
-        room = _GROUP_BYTES - group[0].size
-        while waiting and len(group) < size and (room := room - waiting[0].size) >= 0:
+        total = group[0].size
+        while waiting and len(group) < size and total < _GROUP_BYTES:
+            if max(group[0].size, waiting[0].size) > _LONG_BYTES:
+                break
             group.append(waiting.popleft())
+            total += group[-1].size
         self.groups.append(group)
         with contextlib.suppress(OSError):  # A death shows at the next `receive`.
             self.pipe.send(group)
@@ -114,10 +120,12 @@ def _serve(pipe: Connection, attempt: Attempt, threads: int, place: Any) -> None
     threading.Thread(target=_die_with_parent, daemon=True).start()
     from earmark.core.jit import on_first_compile  # here, since Numba is slow to import
 
+    # A thread takes the groups as they come, or both ends could wait to send for ever.
+    arrivals = read_ahead((pipe.recv() for _ in itertools.count()), 2, may_block=True)
     with on_first_compile(lambda: pipe.send(None)), contextlib.suppress(EOFError, OSError):
-        while True:
-            outcomes = []
-            for recording in pipe.recv():
+        for group in itertools.chain.from_iterable(arrivals):
+            outcomes: list[Outcome] = []
+            for recording in group:
                 place.value = len(outcomes)
                 outcomes.append(attempt(recording))
                 if outcomes[-1].fatal:
