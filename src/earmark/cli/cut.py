@@ -80,7 +80,7 @@ def cut(
 def _cut_into_folder(cutter: "Cutter", inputs: list[str], files_from: str | None, output: str) -> None:
     from earmark.cli.batch.inputs import find_inputs
     from earmark.editing.clip_folder import MANIFEST, ClipFolder
-    from earmark.editing.cutting import NothingToCut
+    from earmark.editing.outputs import NothingToCut
     from earmark.io.audio_files import is_recording
     from earmark.io.times import format_clock
 

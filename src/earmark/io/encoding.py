@@ -13,6 +13,7 @@ import numpy as np
 from earmark.core.errors import AudioError, OptionError
 from earmark.core.samples import Resampler
 from earmark.io.atomic import atomic_write
+from earmark.io.parallel_encoder import PARALLEL_CODECS, ParallelEncoder
 
 
 @dataclass(frozen=True)
@@ -120,21 +121,26 @@ class AudioWriter:
         elif codec.container == "flac":
             self._stream.format = "s16" if self._depth == "s16" else "s32"
         self._container.start_encoding()
+        self._parallel = ParallelEncoder(self._stream, codec.options) if name in PARALLEL_CODECS else None
 
     def write(self, samples: np.ndarray) -> None:
         self._encode(self._resampler.push(samples.reshape(len(samples), self._channels)))
 
     def finish(self) -> None:
         self._encode(self._resampler.flush())
-        self._container.mux(self._stream.encode(None))
+        self._container.mux(self._parallel.flush() if self._parallel else self._stream.encode(None))
         self._container.close()
 
     def abandon(self) -> None:
+        if self._parallel:
+            self._parallel.close()
         with contextlib.suppress(av.FFmpegError, OSError):
             self._container.close()
 
     def _encode(self, samples: np.ndarray) -> None:
-        if len(samples):
+        if len(samples) and self._parallel:
+            self._container.mux(self._parallel.push(np.ascontiguousarray(samples, np.float32)))
+        elif len(samples):
             values, sample_format = _quantised(samples, self._depth)
             frame = av.AudioFrame.from_ndarray(values.reshape(1, -1), sample_format, self._layout)
             frame.sample_rate, frame.pts = self._rate, self._position

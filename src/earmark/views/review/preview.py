@@ -5,7 +5,6 @@ A browser cannot decode hours of sound into memory, so it is given these instead
 
 import math
 import os
-from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -15,10 +14,9 @@ import av
 import numpy as np
 
 from earmark.core.errors import AudioError
-from earmark.core.read_ahead import read_ahead
 from earmark.editing.sources import Progress
 from earmark.io.audio import AudioReader
-from earmark.io.encoding import AudioWriter, Codec, SoundShape, encoding
+from earmark.io.encoding import Codec, SoundShape, encoding
 
 MAX_HOURS = 24
 TILE_COLUMNS, ROWS, LEVEL_RATIO = 2048, 160, 4
@@ -181,22 +179,13 @@ def make_preview(
     peaks, spectrogram = Peaks(rate, estimate), SpectrogramTiles(rate, estimate, quantiser)
     codec = Codec("webm", "libopus", 1, bit_rate, _FAST_OPUS)
     with AudioReader(path, rate) as reader, encoding(sound, codec, SoundShape(rate)) as writer:
-        batches = read_ahead(_encoded(reader, writer), 4)
-        try:
-            for block in (block for batch in batches for block in batch):
-                peaks.push(block)
-                spectrogram.push(block)
-                count += len(block)
-                check_length(path, count / rate)
-                progress(count / rate, estimate)
-        finally:
-            batches.close()
+        for block in reader:
+            writer.write(block)
+            peaks.push(block)
+            spectrogram.push(block)
+            count += len(block)
+            check_length(path, count / rate)
+            progress(count / rate, estimate)
     if not count:
         raise AudioError(f"{path}: holds no samples")
     return Preview(count / rate, peaks.finish(), spectrogram.finish())
-
-
-def _encoded(blocks: Iterable[np.ndarray], writer: AudioWriter) -> Generator[np.ndarray, None, None]:
-    for block in blocks:
-        writer.write(block)
-        yield block

@@ -1,0 +1,97 @@
+"""Writing the stretches of a recording, joined or as clips."""
+
+import functools
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from earmark.core.errors import LabelError
+from earmark.editing.background import BackgroundFiles, File
+from earmark.editing.clip_folder import Clip, ClipFolder
+from earmark.editing.excerpts import PauseSplitter
+from earmark.editing.spans import UNLABELLED
+from earmark.editing.stretches import Stretches
+
+_SLIVER = 0.01  # seconds at the end of a recording that rounded labels may leave over
+
+
+class NothingToCut(LabelError):
+    """The recording has none of the wanted sound."""
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str]) -> "NothingToCut":
+        return cls(f"{path}: has none of the wanted sound, so nothing was written")
+
+
+def write_joined(sound: Stretches, output: Path) -> list[Clip]:
+    ends: dict[int, int] = {}
+    with BackgroundFiles(sound.format, sound.shape) as files:
+        file = None
+        for index, position, samples in sound:
+            file = file or files.open(output)  # no sooner: a decoder forks only while no thread runs
+            files.write(file, samples)
+            ends[index] = position + len(samples)
+        clips = [sound.clip(output, index, sound.spans[index][0], end) for index, end in ends.items()]
+        if not file or all(clip.duration == 0 or _is_sliver(clip) for clip in clips):
+            raise NothingToCut.of(sound.path)
+        files.finish(file)
+    return clips
+
+
+@dataclass
+class _Stretch:
+    """A stretch on its way into one clip or several. `position` is in samples."""
+
+    index: int
+    position: int
+    splitter: PauseSplitter
+    clip: tuple[Path, int, File] | None = None  # the open one, and where it starts
+
+
+def write_clips(sound: Stretches, folder: ClipFolder, max_duration: float | None) -> list[Clip]:
+    longest = math.inf if max_duration is None else math.floor(max_duration * sound.rate)
+    prefix, numbers = folder.prefix_for(sound.path), itertools.count(1)
+    active: dict[int, _Stretch] = {}  # more than one where segments overlap
+    clips: list[Clip] = []
+
+    def write(stretch: _Stretch, parts: Iterable[np.ndarray | None]) -> None:
+        """None ends a clip."""
+        for samples in parts:
+            if samples is not None:
+                if not stretch.clip:
+                    label = sound.segments[stretch.index].label
+                    path = folder.clip_path(prefix, next(numbers), label, sound.format)
+                    stretch.clip = path, stretch.position, files.open(path)
+                files.write(stretch.clip[-1], samples)
+                stretch.position += len(samples)
+            elif stretch.clip:
+                (path, start, file), stretch.clip = stretch.clip, None
+                if not _is_sliver(clip := sound.clip(path, stretch.index, start, stretch.position)):
+                    clips.append(clip)
+                    files.finish(file, then=functools.partial(folder.add, sound.path, clip))
+
+    def end(stretch: _Stretch) -> None:
+        write(stretch, itertools.chain(stretch.splitter.flush(), [None]))
+
+    with BackgroundFiles(sound.format, sound.shape) as files:
+        for index, position, samples in sound:
+            first, last = sound.spans[index]
+            if index not in active:
+                active[index] = _Stretch(index, first, PauseSplitter(last - first, longest, sound.rate))
+            write(active[index], active[index].splitter.push(samples))
+            if position + len(samples) >= last:
+                end(active.pop(index))
+        for stretch in active.values():
+            end(stretch)
+    if not clips:
+        raise NothingToCut.of(sound.path)
+    return sorted(clips, key=lambda clip: clip.start)
+
+
+def _is_sliver(clip: Clip) -> bool:
+    return clip.label == UNLABELLED and clip.duration < _SLIVER
