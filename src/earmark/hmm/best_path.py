@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from earmark.core.jit import kernel
+from earmark.core.jit import kernel, subroutine
 from earmark.core.lanes import convert, load, load_first, maximum, splat, store, where
-from earmark.hmm.topology import BLOCK, Blocks
+from earmark.hmm.blocks import BLOCK, Blocks, lane_at
 
 # Given as `rows`, it means that step t reads row t of the scores.
 EVERY_ROW = np.zeros(0, np.int64)
@@ -20,7 +20,7 @@ def advance(
 
     `best` is (2 * width,): the survivors' scores, then scratch space.
     """
-    bounds, sources, log_weights, _ = blocks
+    bounds, sources, log_weights = blocks
     n_states, width = scores.shape[1], pointers.shape[1]
     old, new = 0, width
     for step in range(len(pointers)):
@@ -39,13 +39,38 @@ def advance(
         store(best, state, load(best, old + state))
 
 
+@subroutine
+def _advance_in_register(
+    blocks: Blocks, scores: np.ndarray, rows: np.ndarray, first: int, best: np.ndarray, pointers: np.ndarray
+) -> None:
+    """`advance` for one block of states, where the way through memory would be a third of each step."""
+    n_states, held = scores.shape[1], load(best, 0)
+    for step in range(len(pointers)):
+        row = rows[np.uint64(first + step)] if len(rows) else first + step
+        top, pointer = load(blocks.weights, 0) + lane_at(held, 0), splat(_POINTER_BIAS, best)
+        for source in range(1, BLOCK):
+            if source == n_states:
+                break
+            candidate = load(blocks.weights, source * BLOCK) + lane_at(held, source)
+            pointer = where(candidate >= top, _POINTER_BIAS + source, pointer)
+            top = maximum(candidate, top)
+        held = top + load_first(scores, row * n_states, n_states)
+        store(pointers, step * BLOCK, convert(pointer, pointers))
+    store(best, 0, held)
+
+
 @kernel
 def trace_back(pointers: np.ndarray, state: int, path: np.ndarray) -> None:
     """Fill `path` so that it ends in `state`. Row t of `pointers` leads from step t to step t - 1."""
-    bits = pointers.view(np.int32)
-    for step in range(len(path) - 1, -1, -1):
+    bits, step = pointers.view(np.int32), len(path) - 1
+    while step >= 0:
+        # Most states last, and in a loop of its own a stay need not wait for each pointer to load.
         path[np.uint64(step)] = state
+        while step and bits[np.uint64(step), np.uint64(state)] & (_POINTER_BIAS - 1) == state:
+            step -= 1
+            path[np.uint64(step)] = state
         state = bits[np.uint64(step), np.uint64(state)] & (_POINTER_BIAS - 1)
+        step -= 1
 
 
 @kernel
@@ -67,7 +92,8 @@ def trace_survivors(pointers: np.ndarray, states: np.ndarray, earliest: int) -> 
 @kernel
 def best_paths(
     blocks: Blocks,
-    log_ends: np.ndarray,
+    log_start: np.ndarray,
+    log_end: np.ndarray,
     scores: np.ndarray,
     rows: np.ndarray,
     edges: np.ndarray,
@@ -81,12 +107,15 @@ def best_paths(
         first, stop = edges[sequence], edges[sequence + 1]
         row = rows[first] if len(rows) else first
         for state in range(scores.shape[1]):
-            best[state] = log_ends[0, state] + scores[row, state]
-        advance(blocks, scores, rows, first + 1, best, pointers[1 : stop - first])
+            best[state] = log_start[state] + scores[row, state]
+        if pointers.shape[1] == BLOCK:
+            _advance_in_register(blocks, scores, rows, first + 1, best, pointers[1 : stop - first])
+        else:
+            advance(blocks, scores, rows, first + 1, best, pointers[1 : stop - first])
         top, winner = -np.inf, -1
         for state in range(scores.shape[1]):
-            if best[state] + log_ends[1, state] > top:
-                top, winner = best[state] + log_ends[1, state], state
+            if best[state] + log_end[state] > top:
+                top, winner = best[state] + log_end[state], state
         log_scores[sequence] = top
         if winner < 0:
             paths[first:stop] = -1

@@ -13,9 +13,9 @@ from earmark.core.jit import kernel
 from earmark.core.lanes import load, load_first, store
 from earmark.core.runner import Jobs
 from earmark.hmm.batches import Batch, Batches
+from earmark.hmm.blocks import BLOCK
 from earmark.hmm.estimator import BaseHMM
 from earmark.hmm.hidden_chain import reestimate
-from earmark.hmm.topology import BLOCK
 from earmark.hmm.trellis import Scores
 from earmark.markov.sampling import choose_in_rows, cumulative
 from earmark.markov.sequences import join_symbols

@@ -53,11 +53,9 @@ class Model:
     def accumulate_all_paths(self, batch: Batch) -> Statistics:
         """The E step of Baum-Welch."""
         found = expect(self.chain.topology, self.emission.score(batch.steps), batch.edges)
-        starts, ends = (found.posteriors[at].sum(axis=0) for at in (batch.edges[:-1], batch.edges[1:] - 1))
+        counts = PathCounts(found.start_counts, found.transition_counts, found.end_counts)
         emitted = self.emission.accumulate(batch.steps, found.posteriors)
-        return Statistics(
-            PathCounts(starts, found.transition_counts, ends), emitted, found.log_likelihoods.sum()
-        )
+        return Statistics(counts, emitted, found.log_likelihoods.sum())
 
     def accumulate_one_path(self, batch: Batch) -> Statistics:
         """Counts along the known path, or else along the best one, which is Viterbi training."""

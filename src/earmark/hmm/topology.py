@@ -2,38 +2,20 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from earmark.core.checks import check_array, check_integer
 from earmark.core.errors import DataError, OptionError
-from earmark.core.lanes import LANES, aligned_zeros
+from earmark.core.lanes import aligned_zeros
+from earmark.hmm.blocks import BLOCK, Blocks, Layouts
 
-BLOCK = LANES // 2  # states whose float64 values fill one register
 MAX_STATES = 2**20
 
-
-class Blocks(NamedTuple):
-    """Transitions packed for lanes. A term joins one state to a block of `BLOCK` neighbouring states.
-
-    Terms that would hold no transition are left out, so dense and sparse graphs share one kernel.
-    """
-
-    bounds: np.ndarray  # (blocks + 1,) the terms of each block
-    states: np.ndarray  # (terms,)
-    weights: np.ndarray  # (terms, BLOCK)
-    places: np.ndarray  # (transitions,) where each transition lies in the flattened weights
-
-
-class Inflow(NamedTuple):
-    """The transitions into each state, one by one."""
-
-    bounds: np.ndarray  # (states + 1,)
-    sources: np.ndarray
-    log_weights: np.ndarray
-    numbers: np.ndarray  # their positions in the topology
+# Models of one size mostly have the same transitions, and laying them out costs more than a short sequence.
+_find_layouts = lru_cache(maxsize=4)(Layouts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +41,8 @@ class Topology:
             raise DataError(f"transitions must join states from 0 to {self.n_states - 1}")
         if not (np.concatenate([self.log_start, self.log_end, self.log_weights]) <= 20).all():
             raise DataError("the log weights of a topology must be at most 20, and not NaN")
+        for name in ("log_start", "log_end", "log_weights"):
+            object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
 
     @classmethod
     def from_probabilities(
@@ -99,77 +83,28 @@ class Topology:
         return scores if is_direct else scores.take(self.columns, axis=1)
 
     @cached_property
-    def log_ends(self) -> np.ndarray:
-        """(2, width): the start and end weights, padded with impossible states."""
-        padded = np.full((2, self.width), -np.inf)
-        padded[:, : self.n_states] = self.log_start, self.log_end
-        return padded
+    def layouts(self) -> Layouts:
+        return _find_layouts(self.n_states, np.array([self.sources, self.targets], np.int64).tobytes())
 
     @cached_property
     def log_blocks(self) -> Blocks:
         """Log weights, from single sources into blocks of targets."""
-        return _fill(self._layout.forward, self.log_weights, -np.inf)
+        bounds, states, places = self.layouts.forward
+        weights = aligned_zeros(len(states) * BLOCK, np.float64)
+        weights.fill(-np.inf)
+        weights.put(places, self.log_weights)
+        return Blocks(bounds, states, weights)
 
-    @cached_property
-    def forward_blocks(self) -> Blocks:
-        return _fill(self._layout.forward, np.exp(self.log_weights), 0.0)
-
-    @cached_property
-    def backward_blocks(self) -> Blocks:
-        """Plain weights, from blocks of sources into single targets."""
-        return _fill(self._layout.backward, np.exp(self.log_weights), 0.0)
-
-    @cached_property
-    def inflow(self) -> Inflow:
-        bounds, sources, order = self._layout.inflow
-        return Inflow(bounds, sources, self.log_weights[order].astype(float, copy=False), order)
-
-    @cached_property
-    def _layout(self) -> "_Layout":
-        return _find_layout(self.n_states, np.array([self.sources, self.targets], np.int64).tobytes())
+    def reweighted(self, log_start: np.ndarray, log_weights: np.ndarray) -> Self:
+        """The same graph with other float64 weights, unchecked, as each step of training needs it."""
+        new = object.__new__(type(self))
+        vars(new).update(vars(self), log_start=log_start, log_weights=log_weights, layouts=self.layouts)
+        vars(new).pop("log_blocks", None)
+        return new
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The packed forms depend on the CPU, so they must not travel to another machine.
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
-
-
-class _Layout:
-    """Where the transitions go in each packed form, whatever their weights."""
-
-    def __init__(self, n_states: int, pairs: bytes) -> None:
-        self.n_states = n_states
-        self.sources, self.targets = np.frombuffer(pairs, np.int64).reshape(2, -1)
-
-    @cached_property
-    def forward(self) -> tuple[np.ndarray, ...]:
-        return self._pack(self.sources, self.targets)
-
-    @cached_property
-    def backward(self) -> tuple[np.ndarray, ...]:
-        return self._pack(self.targets, self.sources)
-
-    @cached_property
-    def inflow(self) -> tuple[np.ndarray, ...]:
-        order = np.argsort(self.targets, kind="stable")
-        return np.searchsorted(self.targets[order], np.arange(self.n_states + 1)), self.sources[order], order
-
-    def _pack(self, singles: np.ndarray, blocked: np.ndarray) -> tuple[np.ndarray, ...]:
-        blocks, lanes = np.divmod(blocked, BLOCK)
-        keys, terms = np.unique(blocks * self.n_states + singles, return_inverse=True)
-        bounds = np.searchsorted(keys, np.arange(0, self.n_states + BLOCK, BLOCK) // BLOCK * self.n_states)
-        return bounds, (keys % self.n_states).astype(np.uint32), terms * BLOCK + lanes
-
-
-# Each step of training makes a topology with new weights and the same transitions.
-_find_layout = lru_cache(maxsize=4)(_Layout)
-
-
-def _fill(layout: tuple[np.ndarray, ...], values: np.ndarray, absent: float) -> Blocks:
-    bounds, states, places = layout
-    weights = aligned_zeros((len(states), BLOCK), np.float64)
-    weights.fill(absent)
-    weights.put(places, values)
-    return Blocks(bounds, states, weights, places)
 
 
 def class_loop(n_classes: int, switch_cost: ArrayLike = 0.0, min_steps: ArrayLike = 1) -> Topology:

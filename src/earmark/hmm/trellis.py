@@ -4,17 +4,19 @@
 `scores[rows[t]]`, so a table of symbols needs no row for each step.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from earmark.core.errors import DataError
 from earmark.core.lanes import aligned_zeros
-from earmark.hmm.all_paths import SCRATCH_ROWS, TILE, backward_pass, forward_pass
+from earmark.hmm.all_paths import new_lattice, sum_over_paths
 from earmark.hmm.best_path import EVERY_ROW, best_paths
 from earmark.hmm.topology import Topology
 from earmark.markov.sequences import edges_of
+
+_NO_PATH = "no path: a sequence is impossible under this model"
 
 
 class Scores(NamedTuple):
@@ -28,6 +30,8 @@ class Expectations(NamedTuple):
     log_likelihoods: np.ndarray  # (sequences,)
     posteriors: np.ndarray  # (steps, states)
     transition_counts: np.ndarray  # (transitions,) in the topology's order
+    start_counts: np.ndarray  # (states,)
+    end_counts: np.ndarray
 
 
 def forward(topology: Topology, scores: ArrayLike, lengths: ArrayLike | None = None) -> np.ndarray:
@@ -53,43 +57,38 @@ def _check(topology: Topology, scores: ArrayLike, lengths: ArrayLike | None) -> 
 
 
 def sum_paths(topology: Topology, scores: Scores, edges: np.ndarray) -> np.ndarray:
-    return _run_forward(topology, scores, edges, np.zeros((2, 0, topology.n_states)))
-
-
-def _run_forward(topology: Topology, scores: Scores, edges: np.ndarray, lattice: np.ndarray) -> np.ndarray:
-    height = -(-len(scores.table) // 4) * 4 if len(scores.rows) else TILE
-    space = aligned_zeros((SCRATCH_ROWS + height, topology.width), np.float64)
-    work = space[:SCRATCH_ROWS], space[SCRATCH_ROWS:], np.empty(height)
-    graph, log_likelihoods = (
-        (topology.forward_blocks, topology.inflow, topology.log_ends),
-        np.empty(len(edges) - 1),
-    )
-    forward_pass(*graph, *scores, edges, *work, lattice, log_likelihoods)
+    lattice, log_likelihoods = new_lattice(0, 0, topology.n_states), np.empty(len(edges) - 1)
+    sum_over_paths(*_graph(topology), *scores, edges, lattice, np.empty(0), log_likelihoods)
     return log_likelihoods
 
 
 def expect(topology: Topology, scores: Scores, edges: np.ndarray) -> Expectations:
-    lattice = np.empty((2, edges[-1], topology.n_states))
-    log_likelihoods = _run_forward(topology, scores, edges, lattice)
-    require_paths(log_likelihoods)
-    blocks = topology.backward_blocks
-    products, counts = aligned_zeros(blocks.weights.shape, np.float64), np.zeros(len(blocks.places))
-    space = aligned_zeros((SCRATCH_ROWS + 3 * (TILE + 1), topology.width), np.float64)
-    work = space[:SCRATCH_ROWS], space[SCRATCH_ROWS:].reshape(3, -1)
-    backward_pass(blocks, topology.inflow, *scores, edges, *work, lattice, products, counts)
-    return Expectations(log_likelihoods, lattice[1], counts + (products * blocks.weights).take(blocks.places))
+    size, log_likelihoods = topology.n_states, np.empty(len(edges) - 1)
+    lattice = new_lattice(edges[-1], _longest(edges), size)
+    counts = np.zeros(2 * size + len(topology.sources))
+    if not sum_over_paths(*_graph(topology), *scores, edges, lattice, counts, log_likelihoods):
+        raise DataError(_NO_PATH)
+    return Expectations(
+        log_likelihoods, lattice.posteriors, counts[2 * size :], counts[:size], counts[size : 2 * size]
+    )
 
 
 def find_paths(topology: Topology, scores: Scores, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    pointers = np.empty((np.diff(edges).max(), topology.width), np.float32)
+    pointers = np.empty((_longest(edges), topology.width), np.float32)
     pointers[0] = 0
     paths, log_scores = np.empty(edges[-1], np.int64), np.empty(len(edges) - 1)
     best = aligned_zeros(2 * topology.width, np.float64)
-    best_paths(topology.log_blocks, topology.log_ends, *scores, edges, best, pointers, paths, log_scores)
-    require_paths(log_scores)
+    graph = topology.log_blocks, topology.log_start, topology.log_end
+    best_paths(*graph, *scores, edges, best, pointers, paths, log_scores)
+    if not log_scores.min() > -np.inf:
+        raise DataError(_NO_PATH)
     return log_scores, paths
 
 
-def require_paths(log_scores: np.ndarray) -> None:
-    if not log_scores.min() > -np.inf:
-        raise DataError("no path: a sequence is impossible under this model")
+def _graph(topology: Topology) -> tuple[Any, ...]:
+    layouts, weights = topology.layouts, (topology.log_start, topology.log_end, topology.log_weights)
+    return (layouts.forward, layouts.backward, layouts.inflow), *weights
+
+
+def _longest(edges: np.ndarray) -> int:
+    return edges[1] if len(edges) == 2 else np.diff(edges).max()

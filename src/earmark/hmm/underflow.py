@@ -3,6 +3,8 @@
 Scaling is fast, but it loses a state that falls far behind, and that state may yet win. So a prediction too
 small to trust is summed again in logarithms. If it is too small for a float it is kept as its logarithm,
 which the sign gives away. Every cell is therefore exact, and only those far behind cost more.
+
+`inflow` holds the log weights of the transitions into each state, as blocks of one.
 """
 
 import math
@@ -12,7 +14,7 @@ import numpy as np
 from earmark.core.jit import inline, subroutine
 from earmark.core.lane_math import exp, log
 from earmark.core.lanes import lane_max, lane_sum, load, load_first, maximum, splat, store, where
-from earmark.hmm.topology import BLOCK, Inflow
+from earmark.hmm.blocks import BLOCK, Blocks
 
 # The scaled sums drop terms below about 1e-290, and are then multiplied by at most 1 / LEAST_TOTAL.
 TRUSTED = 1e-200
@@ -28,12 +30,12 @@ def encode(log_value: float) -> float:
 
 @subroutine
 def take_logs(
-    predicted: np.ndarray, step: int, scores: np.ndarray, row: int, shift: float, out: np.ndarray
+    predicted: np.ndarray, first: int, scores: np.ndarray, row: int, shift: float, out: np.ndarray
 ) -> None:
-    """out = log predicted[step] + scores[row] - shift. Both have a row of `scores.shape[1]` values a step."""
+    """out = log predicted[first:] + scores[row] - shift, for each state."""
     n_states = scores.shape[1]
     for state in range(0, n_states, BLOCK):
-        value = load_first(predicted, step * n_states + state, n_states - state)
+        value = load_first(predicted, first + state, n_states - state)
         score = load_first(scores, row * n_states + state, n_states - state)
         store(out, state, where(value < 0, value, log(value)) + (score - shift))
 
@@ -58,10 +60,10 @@ def normalise_logs(logs: np.ndarray, out: np.ndarray) -> float:
 
 
 @inline
-def _log_inflow(inflow: Inflow, log_filtered: np.ndarray, state: int) -> float:
+def _log_inflow(inflow: Blocks, log_filtered: np.ndarray, state: int) -> float:
     peak, total = -np.inf, 1.0
     for arc in range(np.uint64(inflow.bounds[state]), np.uint64(inflow.bounds[state + 1])):
-        term = log_filtered[np.uint64(inflow.sources[arc])] + inflow.log_weights[arc]
+        term = log_filtered[np.uint64(inflow.states[arc])] + inflow.weights[arc]
         # A term 40 below the largest cannot change a float64 sum.
         if term > peak + 40:
             peak, total = term, 1.0
@@ -71,7 +73,7 @@ def _log_inflow(inflow: Inflow, log_filtered: np.ndarray, state: int) -> float:
 
 
 @subroutine
-def repair(inflow: Inflow, log_filtered: np.ndarray, predicted: np.ndarray) -> None:
+def repair(inflow: Blocks, log_filtered: np.ndarray, predicted: np.ndarray) -> None:
     for state in range(len(inflow.bounds) - 1):
         if predicted[state] < TRUSTED:
             predicted[state] = encode(_log_inflow(inflow, log_filtered, state))
@@ -79,7 +81,7 @@ def repair(inflow: Inflow, log_filtered: np.ndarray, predicted: np.ndarray) -> N
 
 @subroutine
 def share_back(
-    inflow: Inflow,
+    inflow: Blocks,
     log_filtered: np.ndarray,
     predicted: np.ndarray,
     later: np.ndarray,
@@ -87,11 +89,13 @@ def share_back(
     counts: np.ndarray,
 ) -> None:
     """Share the posterior of each state with an untrusted prediction among its sources."""
-    for state in range(len(predicted)):
+    for state in range(0, len(posterior), BLOCK):
+        store(posterior, state, splat(0, posterior))
+    for state in range(len(later)):
         if predicted[state] < TRUSTED and later[state] > NEGLIGIBLE:
             total = _log_inflow(inflow, log_filtered, state)
             for arc in range(inflow.bounds[state], inflow.bounds[state + 1]):
-                source = inflow.sources[arc]
-                share = later[state] * math.exp(log_filtered[source] + inflow.log_weights[arc] - total)
+                source = inflow.states[arc]
+                share = later[state] * math.exp(log_filtered[source] + inflow.weights[arc] - total)
                 posterior[source] += share
-                counts[inflow.numbers[arc]] += share
+                counts[arc] += share
