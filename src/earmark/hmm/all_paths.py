@@ -49,7 +49,7 @@ _ROWS = _RATIOS + 2 * _GROUP
 
 
 class Lattice(NamedTuple):
-    """What the two passes leave. Each array is (steps, states), and has no steps if only scores are wanted."""
+    """What the two passes leave: arrays (steps, states), with no steps if only scores are wanted."""
 
     predicted: np.ndarray  # of one sequence at a time
     filtered: np.ndarray
@@ -57,7 +57,7 @@ class Lattice(NamedTuple):
 
 
 def new_lattice(steps: int, longest: int, n_states: int) -> Lattice:
-    """Going backwards, each posterior takes the place of a filtered value some steps on, which is done with."""
+    """Going backwards, each posterior overwrites a filtered value some steps on, which is done with."""
     gap = _GROUP + BLOCK
     space = np.empty((longest + gap + steps, n_states))  # in one piece, which malloc keeps for the next call
     return Lattice(space[:longest], space[longest:-gap], space[longest + gap :])

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from earmark.core.errors import DataError, OptionError
-from earmark.core.rows import Chunks
+from earmark.core.rows import Chunks, as_rows
 from earmark.core.runner import Jobs, ordered_map, sum_statistics
+from earmark.markov.sequences import edges_of
 
 Result = TypeVar("Result")
 
@@ -51,7 +52,7 @@ class Batches:
         longest = max(2048, _BATCH_VALUES // max(8, n_emitters, steps[0].size))
         first = 0
         while first < len(edges) - 1:
-            stop = min(int(np.searchsorted(edges, edges[first] + longest)), len(edges) - 1)
+            stop = min(int(edges.searchsorted(edges[first] + longest)), len(edges) - 1)
             span = slice(edges[first], edges[stop])
             known = None if path is None else path.steps[span]
             self.loaders.append(partial(Batch, steps[span], edges[first : stop + 1] - edges[first], known))
@@ -76,6 +77,22 @@ class Batches:
         labels = np.concatenate([labels for _, labels in parts])
         order = np.lexsort((labels, _fingerprints(steps)))
         return steps[order], labels[order] if labels[0] >= 0 else None
+
+
+def join_frames(data: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and edges of one (steps, columns) table, a list of them, or several joined with `lengths`."""
+    is_list = isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype.kind == "O")
+    if (is_list and len(data) and np.ndim(data[0]) == 2) or getattr(data, "ndim", 0) == 3:
+        if lengths is not None:
+            raise DataError("give a list of sequences, or one array and lengths, but not both")
+        try:
+            data, lengths = np.concatenate(list(data)), [len(part) for part in data]
+        except ValueError:
+            raise DataError("all sequences must be (steps, columns), with the same columns") from None
+    elif is_list and len({np.shape(row) for row in data}) > 1:
+        raise DataError("each sequence must be (steps, columns): reshape one of single values with (-1, 1)")
+    rows = as_rows(data)
+    return rows, edges_of(lengths, len(rows))
 
 
 def _load_part(read: Reader, part: Any) -> Batch:

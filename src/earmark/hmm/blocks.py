@@ -1,7 +1,7 @@
 """Transitions packed for lanes. A term joins one state to a block of `BLOCK` neighbouring states.
 
 Terms that would hold no transition are left out, so dense and sparse graphs share the same kernels. A graph
-of one block has a term for every state, so that kernels can keep its whole column of the trellis in a register.
+of one block has a term for every state, so that kernels can keep a column of the trellis in a register.
 """
 
 from functools import cached_property

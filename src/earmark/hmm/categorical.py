@@ -105,11 +105,11 @@ class CategoricalHMM(BaseHMM):
         self._store_options(locals())
 
     @staticmethod
-    def _read(data: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
-        symbols, edges = join_symbols(data, lengths, 1)
+    def read_sequences(X: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
+        symbols, edges = join_symbols(X, lengths, 1)
         return symbols.astype(np.int64, copy=False), edges
 
-    def _start_emission(self, batches: Batches, stretches: np.ndarray | None) -> dict[str, np.ndarray]:
+    def start_emission(self, batches: Batches, stretches: np.ndarray | None) -> list[np.ndarray]:
         emitters = math.prod(self._emitter_shape)
         size = max(batches.map(_largest_symbol)) + 1 if self.n_features is None else self.n_features
         check_integer("n_features", size, high=MAX_PROBABILITIES // emitters)
@@ -119,14 +119,10 @@ class CategoricalHMM(BaseHMM):
             symbols, labels = batches.sample(2**16, stretches)
             weights = np.ones((emitters, size))
             np.add.at(weights, (np.asarray(labels), symbols.clip(0, size - 1)), 1)
-        return {"e": (weights / weights.sum(axis=1, keepdims=True)).reshape(*self._emitter_shape, size)}
+        return [(weights / weights.sum(axis=1, keepdims=True)).reshape(*self._emitter_shape, size)]
 
-    @property
-    def _emission_options(self) -> tuple[Any, ...]:
-        return (self.n_features,)
-
-    def _get_emission(self) -> Categorical:
-        table = np.atleast_2d(self._array("emissionprob_"))
+    def make_emission(self, *arrays: np.ndarray) -> Categorical:
+        table = np.atleast_2d(arrays[0])
         # What never emits may be left as zeros.
         is_idle = np.ones(self._emitter_shape, bool)
         is_idle[self._array("transmat_") > 0 if is_idle.ndim == 2 else self._emitting_states] = False
@@ -135,10 +131,10 @@ class CategoricalHMM(BaseHMM):
         check_probabilities("emissionprob_", table, (*self._emitter_shape, self.n_features))
         return Categorical(table.reshape(-1, table.shape[-1]))
 
-    def _set_emission(self, emission: Categorical) -> None:
-        self.emissionprob_ = emission.probabilities.reshape(*self._emitter_shape, -1).copy()
+    def emission_arrays(self, emission: Categorical) -> list[np.ndarray]:
+        return [emission.probabilities.reshape(*self._emitter_shape, -1)]
 
-    def _update_emission(self, emission: Categorical, statistics: np.ndarray) -> Categorical:
+    def update_emission(self, emission: Categorical, statistics: np.ndarray) -> Categorical:
         if "e" not in self.params:
             return emission
         old, counts = (
@@ -147,7 +143,7 @@ class CategoricalHMM(BaseHMM):
         new = reestimate(old, counts, self.emissionprob_prior, "emissionprob_prior", keep_zeros=False)
         return Categorical(new.reshape(statistics.shape))
 
-    def _count_emission_parameters(self) -> int:
+    def count_emission_parameters(self) -> int:
         return self._array("emissionprob_").size - math.prod(self._emitter_shape)
 
 

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from earmark.core.errors import DataError, NotFittedError, OptionError
 from earmark.core.estimator import Estimator, also_as_sklearn
 from earmark.core.fitting import Step, fit_loop
 from earmark.core.runner import Jobs
-from earmark.hmm.batches import Batch, Batches
+from earmark.hmm.batches import Batch, Batches, join_frames
 from earmark.hmm.hidden_chain import HiddenChain, allowed_transitions, is_left_to_right
 from earmark.hmm.model import Emission, Model, Statistics
 from earmark.io.model_file import Saveable
@@ -98,30 +99,36 @@ class BaseHMM(Estimator, Saveable):
         self._store_options(locals())
 
     def _store_options(self, arguments: dict[str, Any]) -> None:
-        for name in self._parameter_defaults():
-            setattr(self, name, arguments[name])
+        vars(self).update({name: arguments[name] for name in self._parameter_defaults()})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).pop("_cache", None)
+        super().__setattr__(name, value)
 
     @staticmethod
-    def _read(data: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
-        """One array of steps, and the edges between sequences."""
+    def read_sequences(X: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
+        """For subclasses: one array of steps, and the edges between sequences. By default, rows of floats."""
+        return join_frames(X, lengths)
+
+    def start_emission(self, batches: Batches, stretches: np.ndarray | None) -> Sequence[np.ndarray]:
+        """For subclasses: first values of `emission_attributes`. `stretches` is for `Batches.sample`."""
         raise NotImplementedError
 
-    def _start_emission(self, batches: Batches, stretches: np.ndarray | None) -> dict[str, np.ndarray]:
-        """First values of the emission's attributes, by letter. `stretches` is for `Batches.sample`."""
+    def make_emission(self, *arrays: Any) -> Emission:
+        """For subclasses: the emission that float64 copies of `emission_attributes` describe."""
         raise NotImplementedError
 
-    def _get_emission(self) -> Emission:
-        """The emission that the attributes describe, checked."""
+    def update_emission(self, emission: Any, statistics: Any) -> Emission:
+        """For subclasses: the M step, from the sum of what `emission.accumulate` gave."""
         raise NotImplementedError
 
-    def _set_emission(self, emission: Any) -> None:
-        raise NotImplementedError
+    def emission_arrays(self, emission: Any) -> Sequence[np.ndarray]:
+        """For subclasses: the reverse of `make_emission`. By default, the fields of a dataclass."""
+        return astuple(emission)
 
-    def _update_emission(self, emission: Any, statistics: Any) -> Emission:
-        raise NotImplementedError
-
-    def _count_emission_parameters(self) -> int:
-        raise NotImplementedError
+    def count_emission_parameters(self) -> int:
+        """For subclasses: how many are free. By default, every value of `emission_attributes`."""
+        return sum(self._array(name).size for name in self.emission_attributes.values())
 
     @property
     def _hides_only_states(self) -> bool:
@@ -147,7 +154,10 @@ class BaseHMM(Estimator, Saveable):
             has_converged=lambda step: self._has_converged(step) or is_counting,
         )
         self.startprob_, self.transmat_ = fit.model.chain.start.copy(), fit.model.chain.transitions.copy()
-        self._set_emission(fit.model.emission)
+        for name, array in zip(
+            self.emission_attributes.values(), self.emission_arrays(fit.model.emission), strict=True
+        ):
+            vars(self)[name] = np.array(array)
         self.monitor_ = Monitor(list(fit.objectives), fit.converged)
         return self
 
@@ -212,7 +222,7 @@ class BaseHMM(Estimator, Saveable):
         allowed = allowed_transitions(self.topology, self.n_components)
         starts = 0 if is_left_to_right(allowed) else self.n_components - 1
         emitters = allowed.sum() if self.emit_on == "transitions" else len(self._emitting_states)
-        emitted = self._count_emission_parameters() * emitters // math.prod(self._emitter_shape)
+        emitted = self.count_emission_parameters() * emitters // math.prod(self._emitter_shape)
         return int(starts + allowed.sum() - self.n_components + emitted)
 
     def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
@@ -234,7 +244,10 @@ class BaseHMM(Estimator, Saveable):
         return np.delete(np.arange(self.n_components), list(self._states("silent_states")))
 
     def _states(self, name: str) -> tuple[int, ...]:
-        given = [] if getattr(self, name) is None else np.ravel(getattr(self, name)).tolist()
+        if getattr(self, name) is None:
+            return ()
+        check_integer("n_components", self.n_components)
+        given = np.ravel(getattr(self, name)).tolist()
         for state in given:
             check_integer(f"each of {name}", state, low=-self.n_components, high=self.n_components - 1)
         return tuple(sorted({state % self.n_components for state in given}))
@@ -250,24 +263,24 @@ class BaseHMM(Estimator, Saveable):
             raise DataError(f"{name} must be an array of numbers") from None
 
     @property
-    def _model(self) -> Model:
-        """Rebuilt only when an attribute changes, even in place: packing costs more than a short call."""
-        arrays = [
-            self._array(name) for name in ("startprob_", "transmat_", *self.emission_attributes.values())
-        ]
-        shape, silent, ends = self._emitter_shape, self._states("silent_states"), self._states("end_states")
-        key = [shape, silent, ends, self._emission_options, [(each.shape, each.tobytes()) for each in arrays]]
-        cached = vars(self).get("_cache")
-        if cached is None or cached[0] != key:
-            check_probabilities("startprob_", arrays[0], shape[:1])
-            chain = HiddenChain(arrays[0], arrays[1], silent, ends or None, len(shape) == 2)
-            cached = self._cache = key, Model(chain, self._get_emission())
-        return cached[1]
+    def _emission(self) -> Any:
+        return self.make_emission(*map(self._array, self.emission_attributes.values()))
 
     @property
-    def _emission_options(self) -> tuple[Any, ...]:
-        """The options that `_get_emission` reads."""
-        return ()
+    def _model(self) -> Model:
+        """Rebuilt only when an attribute changes, even in place: packing costs more than a short call."""
+        names = "startprob_", "transmat_", *self.emission_attributes.values()
+        start, transitions, *emitted = arrays = [self._array(name) for name in names]
+        silent, ends = self._states("silent_states"), self._states("end_states")
+        key = [silent, ends, [(each.shape, each.tobytes()) for each in arrays]]
+        cached = vars(self).get("_cache")
+        if cached is None or cached[0] != key:
+            on_transitions = len(self._emitter_shape) == 2
+            check_probabilities("startprob_", start, (self.n_components,))
+            check_probabilities("transmat_", transitions, (self.n_components, self.n_components))
+            chain = HiddenChain(start, transitions, silent, ends or None, on_transitions)
+            cached = self._cache = key, Model(chain, self.make_emission(*emitted))
+        return cached[1]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
@@ -280,7 +293,7 @@ class BaseHMM(Estimator, Saveable):
         super().save(path)
 
     def _batches(self, data: Any, lengths: Any, path: Batch | None = None) -> Batches:
-        return Batches(data, lengths, self._read, math.prod(self._emitter_shape), self.n_jobs, path)
+        return Batches(data, lengths, self.read_sequences, math.prod(self._emitter_shape), self.n_jobs, path)
 
     def _gather(self, function: Any, data: Any, lengths: Any) -> tuple[float, np.ndarray]:
         scores, parts = zip(*self._batches(data, lengths).map(function), strict=True)
@@ -304,10 +317,11 @@ class BaseHMM(Estimator, Saveable):
         return Batch(path, edges)
 
     def _initialise(self, batches: Batches) -> None:
-        def is_needed(letter: str, name: str) -> bool:
-            return letter in self.init_params or name not in vars(self)
-
-        if is_needed("t", "transmat_"):
+        names = {"s": "startprob_", "t": "transmat_"} | self.emission_attributes
+        needed = {name for key, name in names.items() if key in self.init_params or name not in vars(self)}
+        if not needed:
+            return
+        if "transmat_" in needed:
             allowed = allowed_transitions(self.topology, self.n_components)
             # States that last, as most do, let the first steps of EM tell them apart by time.
             stays = np.diag(allowed.diagonal() * np.maximum(allowed.sum(axis=1) - 2, 0))
@@ -315,17 +329,19 @@ class BaseHMM(Estimator, Saveable):
         transitions = self._array("transmat_")
         check_probabilities("transmat_", transitions, (self.n_components, self.n_components))
         in_order = is_left_to_right(transitions)
-        if is_needed("s", "startprob_"):
+        if "startprob_" in needed:
             weights = np.arange(self.n_components) == 0 if in_order else np.ones(self.n_components)
             self.startprob_ = weights / weights.sum()
-        if needed := {key: name for key, name in self.emission_attributes.items() if is_needed(key, name)}:
+        if needed - {"startprob_", "transmat_"}:
             stretches = self._emitting_states if in_order and self.emit_on == "states" else None
-            values = self._start_emission(batches, stretches)
-            vars(self).update({name: values[letter] for letter, name in needed.items()})
+            arrays = zip(
+                self.emission_attributes.values(), self.start_emission(batches, stretches), strict=True
+            )
+            vars(self).update({name: array for name, array in arrays if name in needed})
 
     def _update(self, model: Model, statistics: Statistics) -> Model:
         chain = model.chain.update(statistics.counts, self.params, self.startprob_prior, self.transmat_prior)
-        return Model(chain, self._update_emission(model.emission, statistics.emitted))
+        return Model(chain, self.update_emission(model.emission, statistics.emitted))
 
     def _has_converged(self, step: Step[Model, Statistics]) -> bool:
         history = step.objectives

@@ -11,9 +11,10 @@ from earmark.gmm.covariances import FORMS, Form
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments
 from earmark.hmm.batches import Batches
-from earmark.hmm.densities import Densities, Prior, join_frames, start_stack
+from earmark.hmm.densities import Densities, Prior
 from earmark.hmm.estimator import BaseHMM
 from earmark.hmm.hidden_chain import spread_prior
+from earmark.hmm.starts import start_stack
 
 
 class DensityHMM(BaseHMM):
@@ -27,8 +28,6 @@ class DensityHMM(BaseHMM):
     covars_prior: Any
     covars_weight: Any
     means_: np.ndarray
-
-    _read = staticmethod(join_frames)
 
     @property
     def n_features(self) -> int:
@@ -106,31 +105,24 @@ class GaussianHMM(DensityHMM):
 
     @property
     def covars_(self) -> np.ndarray:
-        matrices = self._get_emission().stack.matrices
+        matrices = self._emission.stack.matrices
         return matrices.reshape(*self._emitter_shape, *matrices.shape[-2:]).copy()
 
     @covars_.setter
     def covars_(self, covariances: Any) -> None:
         self.covariances_ = np.array(covariances, float)
 
-    def _start_emission(self, batches: Batches, stretches: np.ndarray | None) -> dict[str, np.ndarray]:
+    def start_emission(self, batches: Batches, stretches: np.ndarray | None) -> list[np.ndarray]:
         means, spreads = self._start_stack(batches, stretches, 1)
         covariances = self._form.pool(spreads, np.full(len(spreads), 1 / len(spreads)))
-        return {
-            "m": means.reshape(*self._emitter_shape, -1),
-            "c": covariances.reshape(self._shape(means.shape[-1])),
-        }
+        return [means.reshape(*self._emitter_shape, -1), covariances.reshape(self._shape(means.shape[-1]))]
 
     def _shape(self, width: int) -> tuple[int, ...]:
         own = self._form.shape(1, width)
         return own if self._form.is_tied else (*self._emitter_shape, *own[1:])
 
-    @property
-    def _emission_options(self) -> tuple[Any, ...]:
-        return (self.covariance_type,)
-
-    def _get_emission(self) -> Densities:
-        means, covariances, form = self._array("means_"), self._array("covariances_"), self._form
+    def make_emission(self, *arrays: np.ndarray) -> Densities:
+        (means, covariances), form = arrays, self._form
         check_array("means_", means, (*self._emitter_shape, None))
         width, emitters = means.shape[-1], math.prod(self._emitter_shape)
         if covariances.shape == (*means.shape, width):
@@ -156,13 +148,12 @@ class GaussianHMM(DensityHMM):
             else matrices
         )
 
-    def _set_emission(self, emission: Densities) -> None:
+    def emission_arrays(self, emission: Densities) -> list[np.ndarray]:
         stack = emission.stack
-        self.means_ = stack.means.reshape(*self._emitter_shape, -1).copy()
         covariances = stack.covariances[0] if stack.form.is_tied else stack.covariances
-        self.covariances_ = covariances.reshape(self._shape(stack.width)).copy()
+        return [stack.means.reshape(*self._emitter_shape, -1), covariances.reshape(self._shape(stack.width))]
 
-    def _update_emission(self, emission: Densities, statistics: Moments) -> Densities:
+    def update_emission(self, emission: Densities, statistics: Moments) -> Densities:
         emitters, form, width = self._emitter_shape, self._form, emission.stack.width
         own = statistics.scatter.shape[1:]
         scatter = spread_prior(self.covars_prior, own if form.is_tied else (*emitters, *own), "covars_prior")
@@ -173,6 +164,6 @@ class GaussianHMM(DensityHMM):
         )
         return emission.update(statistics, prior, self.params, self._floor)
 
-    def _count_emission_parameters(self) -> int:
+    def count_emission_parameters(self) -> int:
         means = self._array("means_")
         return means.size + self._form.n_parameters(math.prod(self._emitter_shape), means.shape[-1])

@@ -5,13 +5,13 @@ that emits becomes a state. Counts from the trellis are then handed back to the 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.core.checks import check_choice, check_probabilities
+from earmark.core.checks import check_choice
 from earmark.core.errors import DataError, OptionError
 from earmark.hmm.topology import Topology
 from earmark.markov.sampling import cumulative, walk
@@ -29,10 +29,14 @@ def reestimate(
     old: np.ndarray, counts: np.ndarray, prior: Any, name: str, keep_zeros: bool = True
 ) -> np.ndarray:
     """The mode of the posterior under a Dirichlet prior, where 1 is flat. A row with no evidence stays."""
-    weights = np.maximum(counts + (spread_prior(prior, old.shape, name) - 1), 0)
-    if keep_zeros:
-        weights[old == 0] = 0
-    totals = weights.sum(axis=-1, keepdims=True)
+    weights = counts
+    if not (isinstance(prior, int | float) and prior == 1):
+        weights = np.maximum(counts + (spread_prior(prior, old.shape, name) - 1), 0)
+        if keep_zeros:
+            weights[old == 0] = 0
+    totals = np.add.reduce(weights, -1, keepdims=True)
+    if np.count_nonzero(totals) == totals.size:
+        return weights / totals
     return np.divide(weights, totals, out=old.copy(), where=totals > 0)
 
 
@@ -74,16 +78,15 @@ class HiddenChain:
     emits_on_transitions: bool = False
 
     def __post_init__(self) -> None:
-        check_probabilities("startprob_", self.start, (None,))
-        check_probabilities("transmat_", self.transitions, (len(self.start), len(self.start)))
         if self.silent_states and self.emits_on_transitions:
             raise OptionError("a model that emits on transitions cannot have silent states")
         if len(self.silent_states) == len(self.start):
             raise OptionError("at least one state must not be silent")
 
     @property
-    def emitter_shape(self) -> tuple[int, ...]:
-        return self.transitions.shape if self.emits_on_transitions else self.start.shape
+    def _is_plain(self) -> bool:
+        """Whether its states and transitions are those of its topology."""
+        return not (self.silent_states or self.emits_on_transitions)
 
     @cached_property
     def topology(self) -> Topology:
@@ -92,7 +95,9 @@ class HiddenChain:
             return self._pair_topology()
         if self.silent_states:
             return self._folded(self._routes)
-        return Topology.from_probabilities(self.start, self.transitions, self._ends)
+        return Topology.from_probabilities(
+            self.start, self.transitions, self._ends if self.end_states else None
+        )
 
     @cached_property
     def best_path_topology(self) -> Topology:
@@ -108,7 +113,15 @@ class HiddenChain:
             start = reestimate(start, starts, start_prior, "startprob_prior")
         if "t" in learn:
             transitions = reestimate(transitions, moves, transition_prior, "transmat_prior")
-        return replace(self, start=start, transitions=transitions)
+        chain = HiddenChain(
+            start, transitions, self.silent_states, self.end_states, self.emits_on_transitions
+        )
+        if self._is_plain:
+            old = self.topology
+            with np.errstate(divide="ignore"):
+                logs = np.log(start), np.log(transitions[old.sources, old.targets])
+            vars(chain)["topology"] = old.reweighted(*logs)
+        return chain
 
     def sample(self, length: int, generator: np.random.Generator) -> np.ndarray:
         """The emitters of up to `length` steps. A walk stops early at a silent end state."""
@@ -180,14 +193,15 @@ class HiddenChain:
         if self.emits_on_transitions:
             uses = counts.starts + np.bincount(topology.targets, counts.transitions, size**2)
             return counts.starts.reshape(size, size).sum(axis=1), uses.reshape(size, size)
-        uses = np.zeros((size + 1, size + 1))
-        uses[topology.sources, topology.targets] = counts.transitions
-        uses[-1, :-1], uses[:-1, -1] = counts.starts, counts.ends
-        if silent := list(self.silent_states):
-            # A step's share of a route's uses is (weight before it) * step * (weight after it) / route.
-            routes = self._routes
-            shares = np.divide(uses, routes, out=np.zeros_like(uses), where=routes > 1e-290)
-            shares[silent] = routes[:, silent].T @ shares
-            shares[:, silent] = shares @ routes[silent].T
-            uses = shares * self._steps
+        moves = np.zeros((size, size))
+        moves[topology.sources, topology.targets] = counts.transitions
+        if self._is_plain:
+            return counts.starts, moves
+        # A step's share of a route's uses is (weight before it) * step * (weight after it) / route.
+        uses = np.block([[moves, counts.ends[:, None]], [counts.starts, 0]])
+        routes, silent = self._routes, list(self.silent_states)
+        shares = np.divide(uses, routes, out=np.zeros_like(uses), where=routes > 1e-290)
+        shares[silent] = routes[:, silent].T @ shares
+        shares[:, silent] = shares @ routes[silent].T
+        uses = shares * self._steps
         return uses[-1, :-1], uses[:-1, :-1]

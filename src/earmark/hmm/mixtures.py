@@ -67,20 +67,14 @@ class GMMHMM(DensityHMM):
         check_integer("n_mix", self.n_mix)
         return (*self._emitter_shape, self.n_mix)
 
-    def _start_emission(self, batches: Batches, stretches: np.ndarray | None) -> dict[str, np.ndarray]:
+    def start_emission(self, batches: Batches, stretches: np.ndarray | None) -> list[np.ndarray]:
         weights = np.ones(self._component_shape) / self.n_mix
         means, spreads = self._start_stack(batches, stretches, self.n_mix)
         spreads = np.repeat(spreads, self.n_mix, axis=0).reshape(*weights.shape, *spreads.shape[1:])
-        return {"w": weights, "m": means.reshape(*weights.shape, -1), "c": self._form.pool(spreads, weights)}
+        return [weights, means.reshape(*weights.shape, -1), self._form.pool(spreads, weights)]
 
-    @property
-    def _emission_options(self) -> tuple[Any, ...]:
-        return self.covariance_type, self.n_mix
-
-    def _get_emission(self) -> Densities:
-        weights, means, covariances = arrays = [
-            self._array(name) for name in self.emission_attributes.values()
-        ]
+    def make_emission(self, *arrays: np.ndarray) -> Densities:
+        weights, means, covariances = arrays
         check_probabilities("weights_", weights, self._component_shape)
         check_array("means_", means, (*self._component_shape, None))
         check_array(
@@ -91,13 +85,11 @@ class GMMHMM(DensityHMM):
         )
         return Densities(Mixture(weights, means, covariances, self.covariance_type))
 
-    def _set_emission(self, emission: Densities) -> None:
+    def emission_arrays(self, emission: Densities) -> list[np.ndarray]:
         arrays = emission.stack.weights, emission.stack.means, emission.stack.covariances
-        self.weights_, self.means_, self.covars_ = (
-            each.reshape(*self._emitter_shape, *each.shape[1:]).copy() for each in arrays
-        )
+        return [each.reshape(*self._emitter_shape, *each.shape[1:]) for each in arrays]
 
-    def _update_emission(self, emission: Densities, statistics: Moments) -> Densities:
+    def update_emission(self, emission: Densities, statistics: Moments) -> Densities:
         shape, stack = self._component_shape, emission.stack
         prior = Prior(*self._mean_prior((*shape, stack.width), shape), *self._covariance_prior(stack.width))
         emission = emission.update(statistics, prior, self.params, self._floor)
@@ -123,5 +115,5 @@ class GMMHMM(DensityHMM):
         scatter = spread("covars_weight", groups, 2 / sharers).reshape(math.prod(shape), -1)
         return scatter, spread("covars_prior", groups, 2 / sharers, 1 + 2 / sharers).reshape(scatter.shape)
 
-    def _count_emission_parameters(self) -> int:
-        return self._get_emission().stack.n_parameters
+    def count_emission_parameters(self) -> int:
+        return self._emission.stack.n_parameters

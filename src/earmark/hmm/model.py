@@ -1,5 +1,6 @@
 """An HMM as a hidden chain and an emission, with what it does to one batch of sequences."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,8 +16,8 @@ from earmark.hmm.trellis import Scores, expect, find_paths, sum_paths
 class Emission(Protocol):
     """A distribution for each emitter, which is a state or a transition."""
 
-    def score(self, steps: np.ndarray) -> Scores:
-        """The log density of each step under each emitter."""
+    def score(self, steps: np.ndarray) -> np.ndarray | Scores:
+        """(steps, emitters) log densities. `Scores` go to the trellis unchecked."""
 
     def accumulate(self, steps: np.ndarray, posteriors: np.ndarray) -> Any:
         """Statistics that add, from (steps, emitters) posteriors."""
@@ -41,25 +42,33 @@ class Model:
     chain: HiddenChain
     emission: Emission
 
+    def _scores(self, batch: Batch) -> Scores:
+        scores = self.emission.score(batch.steps)
+        if isinstance(scores, Scores):
+            return scores
+        if len(table := self.chain.topology.state_scores(scores)) != len(batch.steps):
+            raise DataError(f"the emission gave {len(table):,} rows of scores for {len(batch.steps):,} steps")
+        return Scores(table)
+
     def score(self, batch: Batch) -> np.ndarray:
-        return sum_paths(self.chain.topology, self.emission.score(batch.steps), batch.edges)
+        return sum_paths(self.chain.topology, self._scores(batch), batch.edges)
 
     def posteriors(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        return expect(self.chain.topology, self.emission.score(batch.steps), batch.edges)[:2]
+        return expect(self.chain.topology, self._scores(batch), batch.edges)[:2]
 
     def best_paths(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        return find_paths(self.chain.best_path_topology, self.emission.score(batch.steps), batch.edges)
+        return find_paths(self.chain.best_path_topology, self._scores(batch), batch.edges)
 
     def accumulate_all_paths(self, batch: Batch) -> Statistics:
         """The E step of Baum-Welch."""
-        found = expect(self.chain.topology, self.emission.score(batch.steps), batch.edges)
+        found = expect(self.chain.topology, self._scores(batch), batch.edges)
         counts = PathCounts(found.start_counts, found.transition_counts, found.end_counts)
         emitted = self.emission.accumulate(batch.steps, found.posteriors)
-        return Statistics(counts, emitted, found.log_likelihoods.sum())
+        return Statistics(counts, emitted, math.fsum(found.log_likelihoods.tolist()))
 
     def accumulate_one_path(self, batch: Batch) -> Statistics:
         """Counts along the known path, or else along the best one, which is Viterbi training."""
-        topology, scores = self.chain.topology, self.emission.score(batch.steps)
+        topology, scores = self.chain.topology, self._scores(batch)
         path = find_paths(topology, scores, batch.edges)[1] if batch.path is None else batch.path
         counts, steps = _count_path(topology, path, batch.edges), np.arange(len(path))
         objective = scores.table[scores.rows if len(scores.rows) else steps, path].sum()
