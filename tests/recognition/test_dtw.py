@@ -18,9 +18,9 @@ def by_the_book(first, second, metric, band, normalise):
     return table[-1, -1] / (rows + columns if normalise else 1)
 
 
-def sequences(count, seed):
+def sequences(count, seed, longest=24):
     random = np.random.default_rng(seed)
-    return [random.normal(size=(random.integers(1, 24), 3)) for _ in range(count)]
+    return [random.normal(size=(random.integers(1, longest), 3)) for _ in range(count)]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
@@ -30,6 +30,15 @@ def test_matches_the_recurrence(metric, band, normalise):
     expected = [[by_the_book(x, y, metric, band, normalise) for y in references] for x in queries]
     found = dtw_distances(queries, references, metric=metric, band=band, normalise=normalise)
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+@pytest.mark.parametrize(("band", "normalise"), [(None, False), (None, True), (0, False), (2, True)])
+def test_a_pair_alone_costs_what_it_does_among_others(metric, band, normalise):
+    clips, rule = sequences(12, 4, longest=100), {"metric": metric, "band": band, "normalise": normalise}
+    together = dtw_distances(clips, clips, **rule)
+    np.testing.assert_array_equal([[dtw_distance(x, y, **rule) for y in clips] for x in clips], together)
+    np.testing.assert_array_equal(dtw_distances(clips, clips[:2], **rule), together[:, :2])
 
 
 def test_all_pairs_equal_each_against_each_on_any_number_of_threads():

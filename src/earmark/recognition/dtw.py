@@ -1,6 +1,7 @@
 """Dynamic time warping: D(i, j) = min(D(i-1, j) + d, D(i, j-1) + d, D(i-1, j-1) + w·d), d = d(x_i, y_j).
 
-The recurrence is serial within a pair, so each lane of a vector holds another reference pattern.
+The recurrence is serial within a pair, so each lane of a vector holds another reference pattern. With too few
+references for that, lanes hold the neighbouring frames of one, and only its distances are found in parallel.
 """
 
 from collections.abc import Sequence
@@ -14,12 +15,14 @@ from earmark.core.checks import check_choice, check_integer
 from earmark.core.errors import DataError
 from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lanes import LANES, REGISTER_BYTES, load, maximum, minimum, splat, store, where
+from earmark.core.matrices import transpose
 from earmark.core.runner import Jobs, ordered_map
 from earmark.recognition.patterns import Patterns
 
 METRICS = ("euclidean", "sqeuclidean", "cosine")
 _NO_BAND = 2**23  # float32 counts exactly up to twice this
 _CELLS_FOR_THREADS = 2_000_000
+_FEW = 2  # references that are faster one by one than as a bundle
 _FIRST, _SECOND = np.array([0]), np.array([1])
 
 
@@ -28,7 +31,9 @@ def dtw_distance(
 ) -> float:
     """The cost of the best alignment of two sequences (frames, columns). See `dtw_distances`."""
     rule, pair = _rule(metric, band, normalise), _in_space(Patterns.of([first, second]), metric)
-    cost = float(_align(pair.frames, pair.edges, _FIRST, pair.frames, pair.edges, _SECOND, *rule)[0, 0])
+    cost = float(
+        _align_singly(pair.frames, pair.edges, _FIRST, pair.frames, pair.edges, _SECOND, *rule)[0, 0]
+    )
     return cost / len(pair.frames) if normalise else cost
 
 
@@ -99,11 +104,66 @@ def _align_bundle(
     queries: Patterns, references: Patterns, rule: tuple[Any, ...], task: tuple[Any, Any]
 ) -> np.ndarray:
     chosen, bundle = task
-    return _align(queries.frames, queries.edges, chosen, references.frames, references.edges, bundle, *rule)
+    align = _align_singly if len(bundle) <= _FEW else _align_together
+    return align(queries.frames, queries.edges, chosen, references.frames, references.edges, bundle, *rule)
 
 
 @kernel
-def _align(
+def _align_singly(
+    frames: np.ndarray,
+    edges: np.ndarray,
+    chosen: np.ndarray,
+    reference_frames: np.ndarray,
+    reference_edges: np.ndarray,
+    bundle: np.ndarray,
+    root: bool,
+    diagonal: float,
+    band: int,
+) -> np.ndarray:
+    """The costs (chosen, bundle), a pair at a time."""
+    costs = np.empty((len(chosen), len(bundle)), np.float32)
+    for number in range(len(bundle)):
+        first, end = reference_edges[bundle[number]], reference_edges[bundle[number] + 1]
+        space = np.zeros((frames.shape[1] + 3, end - first + 2 * LANES), np.float32)
+        transpose(reference_frames[first:end], space)
+        for place in range(len(chosen)):
+            query = frames[edges[chosen[place]] : edges[chosen[place] + 1]]
+            costs[place, number] = _warp(query, space, end - first, root, diagonal, band)
+    return costs
+
+
+@subroutine
+def _warp(query: np.ndarray, space: np.ndarray, length: int, root: bool, diagonal: float, band: int) -> float:
+    """The cost of one pair. `space` holds the reference's columns, and then three rows of scratch space."""
+    (rows, columns), stride = query.shape, space.shape[1]
+    distances, from_above, totals = space[columns], space[columns + 1], space[columns + 2]
+    totals[:] = np.inf  # totals[j + 1] is D(i, j)
+    totals[0] = 0
+    for row in range(rows):
+        begin, end = (
+            max(0, row - band - max(0, rows - length)),
+            min(length, row + 1 + band + max(0, length - rows)),
+        )
+        for frame in range(begin, end, 2 * LANES):
+            distance = splat(0, space, 2)
+            for column in range(columns):
+                step = load(space, column * stride + frame, 2) - query[row, column]
+                distance += step * step
+            distance = lane_math.sqrt(distance) if root else distance
+            corner, above = load(totals, frame, 2), load(totals, frame + 1, 2)
+            store(distances, frame, distance)
+            store(from_above, frame, minimum(above + distance, corner + distance * diagonal))
+        totals[begin] = total = np.float32(np.inf)
+        for frame in range(np.uint64(begin), np.uint64(end)):
+            from_left = total + distances[frame]
+            totals[frame + np.uint64(1)] = total = (
+                from_left if from_left < from_above[frame] else from_above[frame]
+            )
+    return totals[length]
+
+
+@kernel
+def _align_together(
     frames: np.ndarray,
     edges: np.ndarray,
     chosen: np.ndarray,
