@@ -26,11 +26,8 @@ class StreamingViterbi:
         if max_delay is not None:
             check_integer("max_delay", max_delay, low=0)
         self.topology, self.max_delay, self.prune = topology, max_delay, prune
-        self._restart()
-
-    def _restart(self) -> None:
-        self._best = aligned_zeros(2 * self.topology.width, np.float64)
-        self._pointers = np.zeros((0, self.topology.width), np.float32)
+        self._best = aligned_zeros(2 * topology.width, np.float64)
+        self._pointers = np.zeros((0, topology.width), np.float32)
         self._pending = self._steps = self._next_search = 0
 
     @property
@@ -61,9 +58,9 @@ class StreamingViterbi:
     def flush(self) -> np.ndarray:
         """The rest of the path, which ends in an end state if any is in reach. A new stream then begins."""
         ending = self._survivors + self.topology.log_end
-        state = (ending if ending.max() > -np.inf else self._survivors).argmax()
+        state = (ending if ending[ending.argmax()] > -np.inf else self._survivors).argmax()
         path = self._take(self._pending, int(state))
-        self._restart()
+        self._steps = self._next_search = 0
         return path
 
     def _advance(self, scores: np.ndarray) -> None:
@@ -78,16 +75,16 @@ class StreamingViterbi:
         pointers = self._pointers[self._pending + first : stop]
         advance(self.topology.log_blocks, scores, EVERY_ROW, first, self._best, pointers)
         self._pending, self._steps = stop, self._steps + len(scores)
-        if self._survivors.max() == -np.inf:
+        if self._survivors[self._survivors.argmax()] == -np.inf:
             raise DataError(f"no path: the first {self._steps:,} steps are impossible under this model")
 
     def _take_agreed(self) -> np.ndarray:
         is_due = self.max_delay is not None and self._pending > self.max_delay
         if self._pending < self._next_search and not is_due:
             return np.zeros(0, np.int64)
-        states = np.flatnonzero(self._survivors > -np.inf)
+        (states,) = (self._survivors > -np.inf).nonzero()
         step = trace_survivors(self._pointers[: self._pending], states, 0)
-        path = self._take(step + 1 if (states == states[0]).all() else 0, states[0])
+        path = self._take(0 if np.count_nonzero(states - states[0]) else step + 1, states[0])
         # Searching a long undecided stretch at every push would take quadratic time.
         self._next_search = self._pending * 5 // 4 if self._pending > _LONG_WAIT else 0
         return path

@@ -62,7 +62,7 @@ class Topology:
     def n_states(self) -> int:
         return len(self.columns)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of states, rounded up to whole blocks."""
         return -(-self.n_states // BLOCK) * BLOCK
@@ -78,9 +78,13 @@ class Topology:
             raise DataError(f"scores must be numbers of shape (steps, {self.n_columns}), not {scores.shape}")
         if scores.size and not scores.max() < np.inf:
             raise DataError("scores contain NaN or +infinity")
-        scores = np.require(scores, np.float64, ["C", "W"])
-        is_direct = np.array_equal(self.columns, np.arange(self.n_states))
-        return scores if is_direct else scores.take(self.columns, axis=1)
+        if self._reads_columns_in_order and scores.flags.writeable:  # read-only would be another compilation
+            return np.ascontiguousarray(scores, np.float64)
+        return scores.astype(np.float64, copy=False).take(self.columns, axis=1)
+
+    @cached_property
+    def _reads_columns_in_order(self) -> bool:
+        return np.array_equal(self.columns, np.arange(self.n_states))
 
     @cached_property
     def layouts(self) -> Layouts:

@@ -1,5 +1,6 @@
 """Markov chains of any order: P(x) = product over t of P(x[t] | the `order` symbols before it)."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -133,7 +134,8 @@ class MarkovChain(Estimator, Saveable):
 
     @property
     def _chain(self) -> Chain:
-        self._require_fitted()
+        if "chain_" not in vars(self):
+            self._require_fitted()
         return self.chain_
 
     @property
@@ -149,7 +151,7 @@ class MarkovChain(Estimator, Saveable):
 
     def score(self, sequences: Any, lengths: ArrayLike | None = None) -> float:
         """The total log probability."""
-        return float(self.score_sequences(sequences, lengths).sum())
+        return math.fsum(self.score_sequences(sequences, lengths).tolist())
 
     def score_sequences(self, sequences: Any, lengths: ArrayLike | None = None) -> np.ndarray:
         """Each sequence's log probability: -inf for an impossible one."""

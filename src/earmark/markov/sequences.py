@@ -15,14 +15,16 @@ def edges_of(lengths: ArrayLike | None, steps: int) -> np.ndarray:
     if lengths is None and steps:
         return np.array([0, steps], np.int64)
     lengths = np.asarray([steps] if lengths is None else lengths)
-    if lengths.ndim != 1 or lengths.dtype.kind not in "iuf" or not lengths.size or (lengths % 1).any():
+    kind = lengths.dtype.kind
+    if lengths.ndim != 1 or kind not in "iuf" or not lengths.size or (kind == "f" and (lengths % 1).any()):
         raise DataError("lengths must be a list of whole numbers")
-    if lengths.min() < 1:
+    if lengths[lengths.argmin()] < 1:
         raise DataError(f"sequence {lengths.argmin()} is empty")
-    if lengths.max() > steps or lengths.sum() != steps:
-        raise DataError(f"lengths sum to {lengths.sum():,}, but there are {steps:,} steps")
+    ends = lengths.cumsum()
+    if lengths[lengths.argmax()] > steps or ends[-1] != steps:
+        raise DataError(f"lengths sum to {ends[-1]:,}, but there are {steps:,} steps")
     edges = np.zeros(len(lengths) + 1, np.int64)
-    edges[1:] = lengths.cumsum()
+    edges[1:] = ends
     return edges
 
 

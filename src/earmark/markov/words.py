@@ -135,6 +135,7 @@ class Words:
     def __init__(self, symbols: np.ndarray, edges: np.ndarray, size: int, order: int) -> None:
         self.symbols, self.edges, self.size, self.order = symbols, edges, size, order
         self._firsts = first_rows(size, order)
+        self._n_cells = self._firsts.item(-1) * size
         self._last_cells = np.empty(len(edges) - 1, np.int64)
 
     def cells(self) -> np.ndarray:
@@ -142,7 +143,7 @@ class Words:
 
     def count(self) -> np.ndarray:
         """(contexts, symbols) occurrences."""
-        counts = np.zeros(self._firsts[-1] * self.size + 1, np.int64)
+        counts = np.zeros(self._n_cells + 1, np.int64)
         self._visit(counts=counts)
         return counts[:-1].reshape(-1, self.size)
 
@@ -169,7 +170,7 @@ class Words:
         totals: np.ndarray = _NO_FLOATS,
         values: np.ndarray = _NO_FLOATS,
     ) -> np.ndarray:
-        cells = np.empty(room, np.uint16 if self._firsts[-1] * self.size < 2**16 else np.uint32)
+        cells = np.empty(room, np.uint16 if self._n_cells < 2**16 else np.uint32)
         outputs = cells, self._last_cells, counts, table, totals, values
         if not _visit_words(self.symbols, self.edges, self.size, self._firsts, *outputs):
             raise DataError(f"symbols must be from 0 to {self.size - 1}, or {UNKNOWN} for an unknown one")
