@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 CALLER = """
-from earmark.core.jit import kernel, on_first_compile
+from earmark.core.compile_notice import on_first_compile
+from earmark.core.jit import kernel
 from callee import amount
 
 @kernel

@@ -1,6 +1,5 @@
 """The table of commands, and what they share: exit statuses, and errors as one line."""
 
-import contextlib
 import functools
 import gc
 import os
@@ -15,6 +14,7 @@ import typer
 import earmark
 from earmark.cli import terminal
 from earmark.cli.tuning import tune_process
+from earmark.core.compile_notice import on_first_compile
 from earmark.core.errors import EarmarkError, EarmarkWarning, OptionError
 
 # Each is the function of that name in the module of that name. They import the library only when they run.
@@ -84,9 +84,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
         try:
-            # Given labels, these two run no kernel, and Numba's import would be most of a short job.
-            compiles = not (command.__name__ in ("cut", "review") and options["labels"])
-            with terminal.first_compile_notice() if compiles else contextlib.nullcontext():
+            with on_first_compile(terminal.announce_compiling):
                 command(**options)
             sys.stdout.flush()
         except BrokenPipeError:

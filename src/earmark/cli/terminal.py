@@ -50,14 +50,6 @@ def announce_compiling() -> None:
 
 
 @contextlib.contextmanager
-def first_compile_notice() -> Iterator[None]:
-    from earmark.core.jit import on_first_compile
-
-    with on_first_compile(announce_compiling):
-        yield
-
-
-@contextlib.contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     """Gives `report(done, total=None, title=None)`. The bar shows only on a terminal, once work drags on."""
     began, shown = time.monotonic(), sys.stderr.isatty()

@@ -4,12 +4,13 @@ Kernels are serial and release the GIL: the runner owns parallelism. They do no 
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core import event
 
+from earmark.core.compile_notice import announce_compile
 from earmark.core.kernel_cache import KernelCache
 
 _OPTIONS: dict[str, Any] = {
@@ -42,20 +43,12 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function)
 
 
-@contextlib.contextmanager
-def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` once, if any kernel has to be compiled inside this block."""
+class _CompileListener(event.Listener):
+    def on_start(self, _: Any) -> None:
+        announce_compile()
 
-    class Listener(event.Listener):
-        notified = False
+    def on_end(self, _: Any) -> None:
+        pass
 
-        def on_start(self, _: Any) -> None:
-            if not self.notified:
-                self.notified = True
-                notify()
 
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
+event.register("numba:compile", _CompileListener())

@@ -12,10 +12,11 @@ MIN_RATE, MAX_RATE = 1_000, 1_536_000
 MAX_CHANNELS = 64
 
 NO_SAMPLES = np.empty(0, np.float32)
+_NO_ROWS = np.empty((0, 0), np.float32)
 
 
 def check_rate(rate: Any) -> int:
-    if not isinstance(rate, Real) or not MIN_RATE <= float(rate) <= MAX_RATE or rate % 1:
+    if not isinstance(rate, int | Real) or not MIN_RATE <= float(rate) <= MAX_RATE or rate % 1:
         raise OptionError(
             f"a sample rate must be a whole number of Hz from {MIN_RATE:,} to {MAX_RATE:,}, not {rate!r}"
         )
@@ -27,8 +28,7 @@ def as_mono(samples: Any, rate: float | None = None) -> np.ndarray:
 
     Integers are scaled by the range of their type. `rate` only puts a time into error messages.
     """
-    downmixer = Downmixer(rate)
-    return _join(downmixer.push(samples), downmixer.flush())
+    return Downmixer(rate).push_columns(as_columns(samples), last=True)
 
 
 def resample(samples: np.ndarray, source_rate: int, target_rate: int) -> np.ndarray:
@@ -72,14 +72,14 @@ class Downmixer:
 
     def __init__(self, rate: float | None = None, position: int = 0) -> None:
         self._rate, self._position = rate, position
-        self._waiting = np.empty((0, 0), np.float32)
+        self._waiting = _NO_ROWS
 
     def push(self, samples: Any) -> np.ndarray:
         """Mono samples. Of several channels, up to a window is held back."""
         return self.push_columns(as_columns(samples))
 
-    def push_columns(self, columns: np.ndarray) -> np.ndarray:
-        """`push` for an array that is known to be (samples, channels)."""
+    def push_columns(self, columns: np.ndarray, *, last: bool = False) -> np.ndarray:
+        """`push` for an array that is known to be (samples, channels). The `last` holds nothing back."""
         channels = columns.shape[1]
         if channels == 1:
             mono = np.ascontiguousarray(to_float(columns[:, 0]))
@@ -97,20 +97,24 @@ class Downmixer:
             rows = np.concatenate([self._waiting, rows], axis=1)
         whole = rows.shape[1] - rows.shape[1] % self._WINDOW
         self._waiting = rows[:, whole:].copy()
-        return _join(earlier, self._mix(rows[:, :whole].reshape(channels, -1, self._WINDOW)))
+        mono = np.empty(rows.shape[1] if last else whole, np.float32)
+        self._mix(rows[:, :whole].reshape(channels, -1, self._WINDOW), mono[:whole])
+        if last:
+            mono[whole:] = self.flush()
+        return _join(earlier, mono)
 
     def flush(self) -> np.ndarray:
-        rest, self._waiting = self._waiting, np.empty((0, 0), np.float32)
-        return self._mix(rest[:, None, :])
+        rest, self._waiting = self._waiting, _NO_ROWS
+        return self._mix(rest[:, None, :], np.empty(rest.shape[1], np.float32)) if rest.size else NO_SAMPLES
 
-    def _mix(self, windows: np.ndarray) -> np.ndarray:
-        """(channels, windows, samples) to (windows * samples,)."""
-        if not windows.size:
-            return NO_SAMPLES
-        with np.errstate(invalid="ignore", over="ignore"):
-            mono = (self._weights(windows)[:, None, :] @ windows.transpose(1, 0, 2)).reshape(-1)
-        check_finite(mono, self._position, self._rate)
-        self._position += len(mono)
+    def _mix(self, windows: np.ndarray, mono: np.ndarray) -> np.ndarray:
+        """(channels, windows, samples) into (windows * samples,)."""
+        if windows.size:
+            with np.errstate(invalid="ignore", over="ignore"):
+                out = mono.reshape(-1, 1, windows.shape[2])
+                np.matmul(self._weights(windows)[:, None, :], windows.transpose(1, 0, 2), out=out)
+            check_finite(mono, self._position, self._rate)
+            self._position += len(mono)
         return mono
 
     def _weights(self, windows: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ def segment(
         samples = as_mono(source, check_rate(rate))
         if not len(samples):
             raise DataError("there are no samples")
-        blocks = _resampled(samples, Resampler(rate, segmenter.detector.rate))
+        blocks = _resampled(samples, Resampler(rate, segmenter.detector.rate), last=True)
         segments = _run(stream, blocks, len(samples) / rate, progress)
         if not segments:
             raise DataError("the samples are too few to label")
@@ -83,10 +83,11 @@ def segment(
     return segments
 
 
-def _resampled(samples: np.ndarray, resampler: Resampler) -> Iterator[np.ndarray]:
+def _resampled(samples: np.ndarray, resampler: Resampler, *, last: bool) -> Iterator[np.ndarray]:
     for start in range(0, len(samples), _BLOCK):
         yield resampler.push(samples[start : start + _BLOCK])
-    yield resampler.flush()
+    if last:
+        yield resampler.flush()
 
 
 def _run(
@@ -143,15 +144,14 @@ class LiveSegmenter:
 
     def push(self, samples: Any) -> list[Segment]:
         """Take (samples,) or (samples, channels), and return the segments that are now final."""
-        return self._feed(self._downmixer.push(samples))
+        return self._feed(self._downmixer.push(samples), last=False)
 
     def flush(self) -> list[Segment]:
         """End the recording, and return its remaining segments. The next `push` starts another at time 0."""
-        segments = self._feed(self._downmixer.flush())
-        segments += self._stream.flush(self._resampler.flush())
+        segments = self._feed(self._downmixer.flush(), last=True) + self._stream.flush()
         self._begin()
         return segments
 
-    def _feed(self, mono: np.ndarray) -> list[Segment]:
-        blocks = (self._resampler.push(mono[start : start + _BLOCK]) for start in range(0, len(mono), _BLOCK))
+    def _feed(self, mono: np.ndarray, *, last: bool) -> list[Segment]:
+        blocks = _resampled(mono, self._resampler, last=last)
         return [segment for block in blocks for segment in self._stream.push(block)]

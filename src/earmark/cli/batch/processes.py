@@ -18,6 +18,7 @@ from typing import Any
 from earmark.cli import terminal
 from earmark.cli.batch.task import Outcome, Recording
 from earmark.cli.tuning import tune_process
+from earmark.core.compile_notice import on_first_compile
 from earmark.core.forks import is_fork_safe
 from earmark.core.read_ahead import read_ahead
 
@@ -118,8 +119,6 @@ def _serve(pipe: Connection, attempt: Attempt, threads: int, place: Any) -> None
     tune_process()
     os.environ["OMP_NUM_THREADS"] = str(threads)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    from earmark.core.jit import on_first_compile  # here, since Numba is slow to import
-
     # A thread takes the groups as they come, or both ends could wait to send for ever.
     arrivals = read_ahead((pipe.recv() for _ in itertools.count()), 2, may_block=True)
     with on_first_compile(lambda: pipe.send(None)), contextlib.suppress(EOFError, OSError):
