@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from scipy.io import wavfile
 from threadpoolctl import threadpool_limits
 
 import earmark
@@ -20,7 +21,8 @@ from earmark.io.datasets import Example, load_dataset
 from earmark.io.table import csv_line
 from earmark.recognition import dtw_distance, dtw_distances
 
-Row = tuple[str, str, str, Callable[[], tuple[Callable[[], object], Callable[[], object]]]]
+Pair = tuple[Callable[[], object], Callable[[], object]]  # ours, and the peer's
+Row = tuple[str, str, str, Callable[[], Pair]]
 SCRIPT = [sys.executable, "-m", "benchmarks.recognition_peer"]
 
 
@@ -36,14 +38,14 @@ def digits() -> tuple[Example, ...]:
 def dtw_rows() -> Iterator[Row]:
     from dtaidistance import dtw_ndim
 
-    def all_pairs(make: Callable[[], list[np.ndarray]], band: int | None = None) -> tuple[Callable, Callable]:
+    def all_pairs(make: Callable[[], list[np.ndarray]], band: int | None = None) -> Pair:
         clips = [np.ascontiguousarray(clip, float) for clip in make()]
         ours = partial(dtw_distances, clips, metric="sqeuclidean", band=band, n_jobs=1)
         theirs = partial(dtw_ndim.distance_matrix_fast, clips, window=band and band + 1, parallel=False)
         np.testing.assert_allclose(np.sqrt(ours()), theirs(), rtol=1e-4)
         return ours, theirs
 
-    def one_pair(frames: int) -> tuple[Callable, Callable]:
+    def one_pair(frames: int) -> Pair:
         pair = np.random.default_rng(0).normal(size=(2, frames, 13))
         return partial(dtw_distance, *pair, metric="sqeuclidean"), partial(dtw_ndim.distance_fast, *pair)
 
@@ -60,6 +62,14 @@ def dtw_rows() -> Iterator[Row]:
         yield f"DTW, one pair of {frames:,} frames", "dtaidistance", "1x", partial(one_pair, frames)
 
 
+def after_training(train: Pair, models: tuple[Path, Path], pair: Callable[[], Pair]) -> Pair:
+    """Makes the models that are missing, which also compiles whatever training needs."""
+    for run, path in zip(train, models, strict=True):
+        if not path.exists():
+            run()
+    return pair()
+
+
 def command_rows(folder: Path) -> Iterator[Row]:
     sounds = load_dataset(DATA / "esc10" / "manifest.csv").examples
     manifest, ours, theirs = folder / "train.csv", folder / "model.earmark", folder / "model.pickle"
@@ -68,27 +78,23 @@ def command_rows(folder: Path) -> Iterator[Row]:
     train = command(EARMARK, "train", manifest, "-o", ours, "-j", "2"), command(*SCRIPT, manifest, theirs)
     clips = [each.path for each in sounds if each.fold == "5"]
 
-    def trained(pair: Callable[[], tuple[Callable, Callable]]) -> tuple[Callable, Callable]:
-        for run, path in zip(train, (ours, theirs), strict=True):
-            if not path.exists():
-                run()
-        return pair()
+    trained = partial(after_training, train, (ours, theirs))
 
-    def first_train() -> tuple[Callable, Callable]:
+    def first_train() -> Pair:
         train[0]()  # compiles whatever is not yet compiled
         return train
 
-    def classify(paths: list[str]) -> tuple[Callable, Callable]:
+    def classify(paths: list[str]) -> Pair:
         return command(EARMARK, "classify", "-m", ours, *paths), command(*SCRIPT, theirs, *paths)
 
-    def in_python() -> tuple[Callable, Callable]:
+    def in_python() -> Pair:
         model, mixtures = earmark.load_model(ours), pickle.loads(theirs.read_bytes())
         return (
             lambda: [earmark.classify(path, model=model) for path in clips[:20]],
             lambda: [peer.answer(mixtures, peer.frames(path)) for path in clips[:20]],
         )
 
-    def segment() -> tuple[Callable, Callable]:
+    def segment() -> Pair:
         model, (samples, rate) = earmark.load_model(ours), read_audio(ROOT / "examples" / "demo.ogg")
         mixtures, samples = pickle.loads(theirs.read_bytes()), np.tile(samples, 5)
         return (
@@ -112,6 +118,39 @@ def command_rows(folder: Path) -> Iterator[Row]:
     )
 
 
+def write_calls(folder: Path, classes: int, each: int, seed: int) -> Path:
+    """A manifest of clips of about half a second. A class is a pitch, a glide and a trill."""
+    folder.mkdir()
+    random, rows, rate = np.random.default_rng(seed), [("file", "label")], 16_000
+    for label, (pitch, glide, trill) in enumerate(np.random.default_rng(0).random((classes, 3))):
+        for number in range(each):
+            time = np.arange(int(random.uniform(0.4, 0.7) * rate)) / rate
+            hertz = 200 * 2 ** (3 * pitch + random.normal(0, 0.05) + (2 * glide - 1) * time)
+            wave = np.sin(np.cumsum(hertz) * 2 * np.pi / rate) ** 3 * (2 + np.sin((20 + 100 * trill) * time))
+            path = folder / f"{label}-{number}.wav"
+            wavfile.write(path, rate, np.int16(6000 * wave + random.normal(0, 900, len(time))))
+            rows.append((str(path), f"call {label}"))
+    (folder / "manifest.csv").write_text("".join(map(csv_line, rows)))
+    return folder / "manifest.csv"
+
+
+def many_class_rows(folder: Path) -> Iterator[Row]:
+    ours, theirs, new = folder / "many.earmark", folder / "many.pickle", folder / "new"
+    known, unseen = write_calls(folder / "known", 100, 10, 1), write_calls(new, 100, 3, 2)
+    train = command(EARMARK, "train", known, "-o", ours, "-j", "2"), command(*SCRIPT, known, theirs)
+    script = command(*SCRIPT, theirs, *sorted(new.glob("*.wav")))
+    prepare = partial(after_training, train, (ours, theirs))
+    for name, pair in {
+        "`earmark train`, 100 classes of 10 short clips": train,
+        "`earmark classify`, 300 clips, 100 classes": (command(EARMARK, "classify", "-m", ours, new), script),
+        "`earmark evaluate`, 300 clips, 100 classes": (
+            command(EARMARK, "evaluate", "-m", ours, unseen),
+            script,
+        ),
+    }.items():
+        yield name, "the script", "1x", partial(prepare, partial(tuple, pair))
+
+
 def main() -> None:
     chosen = options(__doc__)
     table = Table(
@@ -120,7 +159,8 @@ def main() -> None:
         "benchmarks/recognition.md",
     )
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        for name, other, target, prepare in [*dtw_rows(), *command_rows(Path(folder))]:
+        rows = [*dtw_rows(), *command_rows(Path(folder)), *many_class_rows(Path(folder))]
+        for name, other, target, prepare in rows:
             if not chosen.wants(name):
                 continue
             ours, theirs = prepare()
@@ -136,7 +176,7 @@ def main() -> None:
                 f"{theirs_took / ours_took:.1f}x",
                 target,
             )
-            if "train`" in name:
+            if "train`, one" in name:
                 table.add(
                     "Its peak memory", f"{peak_megabytes(ours.args[0]):.0f} MB", "", "", "", "under 1,000 MB"
                 )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from earmark import load_model
 from earmark.cli.main import run
 from tests.recognition.sounds import calls, write_chorus, write_folders, write_wav
 
@@ -70,7 +71,18 @@ def test_info_shows_what_train_found(earmark):
     assert facts["classes"] == dict.fromkeys(NAMES, 8)
     assert facts["estimate"]["count"] == 24
     assert "Estimated accuracy: 100.0% (95% interval 86.2% to 100.0%)" in earmark("info birds.earmark").out
-    assert "speech" in earmark("info").out
+    assert facts["features"] == ["log_mel", "texture"]
+
+
+def test_info_describes_a_segmenter_in_plain_words(earmark):
+    assert earmark("info").out.splitlines()[1:] == [
+        "Classes: speech, speech_over_music, music, other, silence",
+        "Method: a convolutional network, smoothed by Viterbi decoding",
+        "Features: log_mel at 16,000 Hz",
+        "Segments: in steps of 0.08 s",
+    ]
+    load_model("birds.earmark").segmenter.save("finder.earmark")
+    assert "Gaussians over sliding windows" in earmark("info finder.earmark").out
 
 
 def test_add_to_grows_a_model_and_labels_stay_text(earmark):

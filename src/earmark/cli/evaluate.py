@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earmark.cli import terminal
-from earmark.cli import training_options as shared
-from earmark.cli.options import Jobs, Tier, plot_option
+from earmark.cli.options import Jobs, plot_option
 from earmark.cli.segment import parse_merges
+from earmark.cli.training_options import Training, with_training_options
 
 if TYPE_CHECKING:
     from earmark.recognition.evaluation import Evaluation
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _SHOWN = 10  # mistakes, or recordings
 
 
+@with_training_options
 def evaluate(
     data: Annotated[
         list[str],
@@ -30,9 +31,6 @@ def evaluate(
     by: Annotated[
         str | None, typer.Option("--by", metavar="UNIT", help="Cross-validate by fold, group or recording.")
     ] = None,
-    labels: shared.Labels = None,
-    tier: Tier = None,
-    background: shared.Background = True,
     merge: Annotated[
         list[str] | None, typer.Option("--merge", metavar="OLD=NEW", help="Count one label as another.")
     ] = None,
@@ -44,13 +42,8 @@ def evaluate(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every mistake.")] = False,
     plot: Annotated[str | None, plot_option("the confusion matrix")] = None,
-    method: shared.Method = None,
-    features: shared.Features = None,
-    size: shared.Size = None,
-    rate: shared.Rate = None,
-    budget: shared.Budget = None,
-    priors: shared.Priors = None,
-    seed: shared.Seed = None,
+    *,
+    training: Training,
     jobs: Jobs = None,
 ) -> None:
     """Score a model or a label file, or cross-validate training.
@@ -59,32 +52,24 @@ def evaluate(
     recording, and otherwise cross-validates.
     """
     from earmark.cli.plotting import check_plot, save_confusion
-    from earmark.io.datasets import BACKGROUND
     from earmark.io.datasets.loading import holds_recordings
 
     if plot is not None:
-        check_plot(plot, [*data, model, *(labels or [])])
+        check_plot(plot, [*data, model, *(training.labels or [])])
     scoring = {"merge": parse_merges(merge or []), "tolerance": tolerance, "strict": strict}
-    options = shared.given(
-        method=method,
-        features=features,
-        size=size,
-        rate=rate,
-        budget=budget,
-        priors=priors,
-        random_state=seed,
-    )
-    if len(data) == 2 and not (model or by or labels or options or any(map(holds_recordings, data))):
+    options = training.classifier_options()
+    needs_sound = model or by or training.labels or options
+    if len(data) == 2 and not needs_sound and not any(map(holds_recordings, data)):
         from earmark.cli.score_labels import score_label_files
 
-        scores = score_label_files(data[0], data[1], as_json=as_json, tier=tier, **scoring)  # type: ignore[arg-type]
+        scores = score_label_files(data[0], data[1], as_json=as_json, tier=training.tier, **scoring)  # type: ignore[arg-type]
         if plot is not None:
             save_confusion(plot, scores.confusion)
         return
 
     from earmark.recognition import evaluation
 
-    options |= {"labels": labels, "by": by, "background": BACKGROUND if background else None, "tier": tier}
+    options |= training.dataset_options() | {"by": by}
     with terminal.progress_bar("Reading") as report:
         result = evaluation.evaluate(data, model, scoring=scoring, progress=report, n_jobs=jobs, **options)
     if as_json:

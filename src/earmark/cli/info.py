@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 import typer
 
@@ -15,37 +16,24 @@ def info(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show a model's classes, features, method, size and estimated accuracy."""
-    from earmark.cli.model_view import classifier_facts, show_classifier, show_facts
+    from earmark.cli import model_view
     from earmark.io.model_file import load_model
     from earmark.recognition.builtin import BUILTIN_PATH
     from earmark.recognition.classifier import Classifier
+    from earmark.recognition.segmenter import Segmenter
 
     path = model or os.fspath(BUILTIN_PATH)
     loaded = load_model(path)
-    facts = classifier_facts(loaded) if isinstance(loaded, Classifier) else _other_facts(loaded)
+    if isinstance(loaded, Classifier):
+        facts, show = model_view.classifier_facts(loaded), partial(model_view.show_classifier, loaded)
+    elif isinstance(loaded, Segmenter):
+        facts, show = model_view.segmenter_facts(loaded), partial(model_view.show_segmenter, loaded)
+    else:
+        facts = loaded.describe() if hasattr(loaded, "describe") else {"kind": type(loaded).__name__}
+        show = partial(model_view.show_facts, facts=facts)
     if as_json:
         sys.stdout.write(
             json.dumps({"model": path, "bytes": os.path.getsize(path), **facts}, indent=2) + "\n"
         )
-    elif isinstance(loaded, Classifier):
-        show_classifier(loaded, path)
     else:
-        show_facts(
-            path, {name: ", ".join(fact) if isinstance(fact, list) else fact for name, fact in facts.items()}
-        )
-
-
-def _other_facts(model: Any) -> dict[str, Any]:
-    from earmark.recognition.segmenter import Segmenter
-
-    if not isinstance(model, Segmenter):
-        return model.describe() if hasattr(model, "describe") else {"kind": type(model).__name__}
-    detector = getattr(model.detector, "detector", model.detector)
-    features = getattr(getattr(detector, "front_end", None), "features", ())
-    return {
-        "classes": list(model.labels),
-        "method": f"{type(detector).__name__}, decoded by Viterbi",
-        "features": [type(feature).__name__ for feature in features],
-        "rate": detector.rate,
-        "step": detector.step,
-    }
+        show(path)

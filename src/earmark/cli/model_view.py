@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.cli import terminal
+from earmark.features.names import typed_name
 from earmark.recognition.classifier import Classifier
+from earmark.recognition.segmenter import Segmenter
 
 
 def plain_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> Table:
@@ -23,15 +25,42 @@ def plain_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_co
     return table
 
 
+def _feature_names(features: Iterable[Any]) -> list[str]:
+    return sorted({typed_name(type(part)) for each in features for part in getattr(each, "features", [each])})
+
+
+def _analysis(facts: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        "features": f"{', '.join(facts['features'])} at {facts['rate']:,} Hz",
+        "segments": f"in steps of {facts['step']:.2g} s",
+    }
+
+
+def segmenter_facts(model: Segmenter) -> dict[str, Any]:
+    detector: Any = getattr(model.detector, "detector", model.detector)  # behind its gate for silence
+    is_network = hasattr(detector, "network")
+    scorer = "a convolutional network" if is_network else "Gaussians over sliding windows"
+    return {
+        "classes": list(model.labels),
+        "method": f"{scorer}, smoothed by Viterbi decoding",
+        "features": _feature_names((detector if is_network else detector.windows).front_end.features),
+        "rate": detector.rate,
+        "step": detector.step,
+    }
+
+
+def show_segmenter(model: Segmenter, path: str) -> None:
+    facts = segmenter_facts(model)
+    show_facts(path, {"classes": ", ".join(facts["classes"]), "method": facts["method"], **_analysis(facts)})
+
+
 def classifier_facts(model: Classifier) -> dict[str, Any]:
     features = {feature for member in model.members_ for feature in member.view.features}
     weights = {member.name: member.weight for member in model.members_}
     return {
         "classes": dict(zip(map(str, model.classes_), model.counts_.tolist(), strict=True)),
         "method": "fusion" if len(model.members_) > 1 else model.members_[0].recogniser.method,
-        "features": sorted(
-            {type(part).__name__ for each in features for part in getattr(each, "features", [each])}
-        ),
+        "features": _feature_names(features),
         "rate": model.rate_,
         "trials": [asdict(trial) | {"weight": weights.get(trial.name, 0.0)} for trial in model.trials_],
         "estimate": model.estimate_ and asdict(model.estimate_),
@@ -55,7 +84,8 @@ def show_classifier(model: Classifier, path: str) -> None:
             )
             for trial in facts["trials"]
         ]
-        out.print(plain_table(["tried", "held-back accuracy", "used"], rows))
+        heading = "held-back accuracy" + ("" if estimate else " before additions")
+        out.print(plain_table(["tried", heading, "used"], rows))
         out.print()
     if estimate:
         accuracy = (
@@ -66,12 +96,12 @@ def show_classifier(model: Classifier, path: str) -> None:
         accuracy = "unknown since examples were added; measure it with earmark evaluate"
     else:
         accuracy = "unknown, since too few recordings or groups share a class to hold some back"
+    names = [member.name for member in model.members_]
     show_facts(
         path,
         {
-            "method": f"{facts['method']}: {', '.join(member.name for member in model.members_)}",
-            "features": f"{', '.join(facts['features'])} at {model.rate_:,} Hz",
-            "segments": f"in steps of {facts['step']:.2g} s",
+            "method": ("fusion of " if len(names) > 1 else "") + ", ".join(names),
+            **_analysis(facts),
             "estimated accuracy": accuracy,
         },
     )

@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from earmark.cli import terminal
-from earmark.cli import training_options as shared
-from earmark.cli.options import Jobs, Scheduler, Tier, plot_option
+from earmark.cli.options import Jobs, Scheduler, plot_option
+from earmark.cli.training_options import Training, with_training_options
 from earmark.core.errors import ModelError, OptionError
 
 
+@with_training_options
 def train(
     data: Annotated[
         list[str],
@@ -26,26 +27,18 @@ def train(
             "--output", "-o", metavar="MODEL", help="The model file to write, such as birds.earmark."
         ),
     ] = None,
-    labels: shared.Labels = None,
     add_to: Annotated[
         str | None,
         typer.Option(
             "--add-to", metavar="MODEL", help="Add the data to this model; in place unless -o is given."
         ),
     ] = None,
-    tier: Tier = None,
-    background: shared.Background = True,
-    method: shared.Method = None,
-    features: shared.Features = None,
-    size: shared.Size = None,
-    rate: shared.Rate = None,
-    budget: shared.Budget = None,
-    priors: shared.Priors = None,
+    *,
+    training: Training,
     reject: Annotated[
         bool, typer.Option("--reject", help="The model always answers unknown for a clip that fits no class.")
     ] = False,
     plot: Annotated[str | None, plot_option("the held-back accuracy of each method tried")] = None,
-    seed: shared.Seed = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -56,42 +49,30 @@ def train(
     from earmark.cli.batch import check_output
     from earmark.cli.model_view import show_classifier
     from earmark.cli.plotting import check_plot, save_trials
-    from earmark.io.datasets import BACKGROUND, load_dataset
+    from earmark.io.datasets import load_dataset
     from earmark.io.fasta import is_fasta
-    from earmark.recognition import training
+    from earmark.recognition.training import train as train_classifier
 
     target = output or add_to
     if target is None:
         raise OptionError("name the model file with -o, as in -o birds.earmark")
     _check_target(target)
+    options = training.classifier_options() | ({"reject": True} if reject else {})
     if any(map(is_fasta, data)):
         from earmark.cli.dna import train_dna_model
 
         unused: dict[str, object] = {
-            "--add-to": add_to,
-            "--method": method,
-            "--features": features,
-            "--size": size,
+            f"--{name}": True for name in options if name not in ("budget", "random_state")
         }
-        unused |= {"--rate": rate, "--priors": priors, "--reject": reject, "--scheduler": scheduler}
-        train_dna_model(data, labels, target, unused | {"--no-background": not background, "--plot": plot})
+        unused |= {"--add-to": add_to, "--scheduler": scheduler, "--plot": plot}
+        train_dna_model(data, training.labels, target, unused | {"--no-background": not training.background})
         return
     if plot is not None:
-        check_plot(plot, [*data, target, add_to, *(labels or [])])
-    dataset = load_dataset(data, labels, background=BACKGROUND if background else None, tier=tier)
+        check_plot(plot, [*data, target, add_to, *(training.labels or [])])
+    dataset = load_dataset(data, **training.dataset_options())
     check_output(target, dataset.files)
     if dataset.strays:
         terminal.note(f"Skipped {dataset.strays:,} files that are not recordings.")
-    options = shared.given(
-        method=method,
-        features=features,
-        size=size,
-        rate=rate,
-        budget=budget,
-        priors=priors,
-        reject=reject or None,
-        random_state=seed,
-    )
     with contextlib.ExitStack() as stack:
         options["n_jobs"] = jobs
         if scheduler:
@@ -103,7 +84,7 @@ def train(
                 connect(scheduler, paths=present[:: len(present) // 100 + 1])
             )
         report = stack.enter_context(terminal.progress_bar("Reading"))
-        model = training.train(dataset, add_to=add_to, progress=report, **options)
+        model = train_classifier(dataset, add_to=add_to, progress=report, **options)
     model.save(target)
     show_classifier(model, target)
     if plot is not None:

@@ -1,64 +1,96 @@
 """The options that `train` and `evaluate` share."""
 
-from typing import Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-Labels = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--labels",
-        "-l",
-        metavar="PATH",
-        help="Label files, or folders of them, if not beside the recordings.",
-    ),
-]
-Background = Annotated[
-    bool,
-    typer.Option(
-        "--background/--no-background", help="Whether time that a label file leaves unlabelled is a class."
-    ),
-]
-Method = Annotated[
-    str | None,
-    typer.Option(
-        "--method",
-        metavar="NAME",
-        help="gaussian, kernel, gmm, vq, hmm, dtw, markov or fusion.  [default: auto]",
-    ),
-]
-Features = Annotated[
-    str | None,
-    typer.Option("--features", metavar="NAMES", help="Such as mfcc,deltas.  [default: cepstra and texture]"),
-]
-Size = Annotated[
-    int | None,
-    typer.Option(
-        "--size", metavar="N", help="The method's components, codewords, states, references or symbols."
-    ),
-]
-Rate = Annotated[
-    int | None,
-    typer.Option("--rate", metavar="HZ", help="The rate of analysis.  [default: from the recordings]"),
-]
-Budget = Annotated[
-    float | None,
-    typer.Option(
-        "--budget", metavar="SECONDS", help="Work to spend on trials, on a usual core.  [default: 20]"
-    ),
-]
-Priors = Annotated[
-    str | None, typer.Option("--priors", metavar="NAME", help="equal or counted.  [default: equal]")
-]
-Seed = Annotated[
-    int | None, typer.Option("--seed", metavar="N", help="One seed gives one model.  [default: 0]")
-]
+from earmark.cli.options import Tier
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """Only what the user set, so that the defaults stay the library's. Names may be in any case."""
-    return {
-        name: value.lower() if isinstance(value, str) else value
-        for name, value in options.items()
-        if value is not None
-    }
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
+
+
+class Training(NamedTuple):
+    """How to read labelled data, and then the options of `Classifier`."""
+
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--labels",
+            "-l",
+            metavar="PATH",
+            help="Label files, or folders of them, if not beside the recordings.",
+        ),
+    ] = None
+    tier: Tier = None
+    background: Annotated[
+        bool,
+        typer.Option(
+            "--background/--no-background",
+            help="Whether time that a label file leaves unlabelled is a class.",
+        ),
+    ] = True
+    method: Annotated[
+        str | None,
+        _option(
+            "--method", "NAME", "gaussian, kernel, gmm, vq, hmm, dtw, markov or fusion.  [default: auto]"
+        ),
+    ] = None
+    features: Annotated[
+        str | None, _option("--features", "NAMES", "Such as mfcc,deltas.  [default: cepstra and texture]")
+    ] = None
+    size: Annotated[
+        int | None,
+        _option("--size", "N", "The method's components, codewords, states, references or symbols."),
+    ] = None
+    rate: Annotated[
+        int | None, _option("--rate", "HZ", "The rate of analysis.  [default: from the recordings]")
+    ] = None
+    budget: Annotated[
+        float | None,
+        _option("--budget", "SECONDS", "Work to spend on trials, on a usual core.  [default: 20]"),
+    ] = None
+    priors: Annotated[str | None, _option("--priors", "NAME", "equal or counted.  [default: equal]")] = None
+    random_state: Annotated[int | None, _option("--seed", "N", "One seed gives one model.  [default: 0]")] = (
+        None
+    )
+
+    def dataset_options(self) -> dict[str, Any]:
+        from earmark.io.datasets import BACKGROUND
+
+        return {
+            "labels": self.labels,
+            "tier": self.tier,
+            "background": BACKGROUND if self.background else None,
+        }
+
+    def classifier_options(self) -> dict[str, Any]:
+        """Only what the user set, so that the defaults stay the library's. Names may be in any case."""
+        return {
+            name: value.lower() if isinstance(value, str) else value
+            for name, value in self._asdict().items()
+            if value is not None and name not in self.dataset_options()
+        }
+
+
+def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of `Training` in place of the command's parameter `training`."""
+
+    @functools.wraps(command)
+    def gathering(**options: Any) -> None:
+        training = Training(*(options.pop(name) for name in Training._fields))
+        command(training=training, **options)
+
+    fields = inspect.signature(Training).parameters.values()
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for parameter in inspect.signature(command).parameters.values()
+        for each in (fields if parameter.name == "training" else [parameter])
+    ]
+    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering

@@ -32,8 +32,13 @@ def feature_classes() -> dict[str, Any]:
         found += kind.__subclasses__()
         is_public = kind in exported or not kind.__module__.startswith("earmark.")
         if is_public and kind is not Stack and kind.columns is not Feature.columns:
-            kinds[re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()] = kind
+            kinds[typed_name(kind)] = kind
     return dict(sorted(kinds.items()))
+
+
+def typed_name(kind: type) -> str:
+    """As people type it: "log_mel" for `LogMel`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
 def with_options(kind: Any, options: dict[str, Any]) -> Feature:
