@@ -16,8 +16,11 @@ RATE, HOP = 16000, 160
 mixtures = {}
 
 
-def features(path):
-    samples, _ = librosa.load(path, sr=RATE)
+def read(path):
+    return features(librosa.load(path, sr=RATE)[0])
+
+
+def features(samples):
     mfcc = librosa.feature.mfcc(
         y=samples, sr=RATE, n_mfcc=13, n_fft=512, win_length=400, hop_length=HOP, n_mels=40
     )
@@ -25,7 +28,7 @@ def features(path):
 
 
 def train(model, audio, labels):
-    frames, parts = features(audio), {}
+    frames, parts = read(audio), {}
     for line in Path(labels).read_text().splitlines():
         start, end, label = line.split("\t")
         parts.setdefault(label, []).append(frames[int(float(start) * 100) : int(float(end) * 100)])
@@ -34,8 +37,7 @@ def train(model, audio, labels):
     Path(model).write_bytes(pickle.dumps(mixtures))
 
 
-def label(path):
-    frames = features(path)
+def label(frames):
     scores = np.stack([mixture.score_samples(frames) for mixture in mixtures.values()])
     loop = librosa.sequence.transition_loop(len(scores), 0.999)
     states = librosa.sequence.viterbi(np.exp(scores - scores.max(axis=0)), loop)
@@ -45,7 +47,7 @@ def label(path):
 
 
 def save(path, folder):
-    (folder / f"{path.stem}.txt").write_text(label(path))
+    (folder / f"{path.stem}.txt").write_text(label(read(path)))
 
 
 def main(job, model, *arguments):
@@ -53,7 +55,7 @@ def main(job, model, *arguments):
         return train(model, *arguments)
     mixtures.update(pickle.loads(Path(model).read_bytes()))
     if job == "file":
-        return print(label(*arguments), end="")
+        return print(label(read(*arguments)), end="")
     paths, folder = sorted(Path(arguments[0]).rglob("*.wav")), Path(arguments[1])
     folder.mkdir()
     save(paths[0], folder)  # The forked workers inherit librosa's lazy imports.
