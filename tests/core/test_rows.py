@@ -7,7 +7,8 @@ import scipy.sparse
 
 from earmark import Chunks
 from earmark.core.errors import DataError
-from earmark.core.rows import Rows, as_rows, check_finite
+from earmark.core.rows import Rows
+from earmark.core.tables import as_rows, check_finite
 
 TABLE = np.arange(150_000 * 3, dtype=np.float32).reshape(-1, 3)
 

@@ -15,6 +15,7 @@ def tables(width, dtype):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("width", "size"), [(16, 130), (39, 70), (65, 32)])
 def test_bounds_change_nothing(width, size, dtype, monkeypatch):
+    monkeypatch.setattr(bounds, "_PATIENCE", 0)
     for rows in tables(width, dtype):
         model = vq.KMeans(size, init=rows[[0, *range(size - 1)]], max_iter=12, tol=0)
         bounded = vars(model.fit(rows)).copy()

@@ -21,7 +21,8 @@ def check_flag(name: str, value: Any) -> None:
 
 
 def check_integer(name: str, value: Any, *, low: int = 1, high: float = math.inf) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not is_whole or not low <= int(value) <= high:
         raise OptionError(f"{name} must be a whole number{_range(low, high)}, not {value!r}")
 
 
@@ -61,3 +62,15 @@ def check_probabilities(name: str, array: Any, shape: tuple[int | None, ...]) ->
     check_array(name, array, shape)
     if (array < 0).any() or (np.abs(array.sum(axis=-1) - 1) > 1e-5).any():
         raise DataError(f"{name} must hold probabilities that sum to 1")
+
+
+def as_random_state(seed: Any) -> np.random.RandomState:
+    """From None, a seed, a RandomState or a Generator. As in scikit-learn, None obeys `np.random.seed`."""
+    if isinstance(seed, np.random.RandomState):
+        return seed
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if seed is None:
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
+    check_integer("random_state", seed, low=0, high=2**32 - 1)
+    return np.random.RandomState(seed)

@@ -11,6 +11,9 @@ from earmark.core.lanes import Lanes, call_llvm
 # ln 2 in two parts; the first is short enough that its product with any exponent is exact.
 _LN2_HIGH = 0.693359375
 _LN2_LOW = -2.1219444005469058e-4
+# e**x for |x| up to ln 2 / 2: the minimax polynomial, good to 1e-7, and Taylor's.
+_EXP_SINGLE = [1, 0.9999997, 0.4999915, 0.16667636, 0.04189793, 0.008290315]
+_EXP_DOUBLE = [1 / math.factorial(power) for power in range(14)]
 
 
 class _Emitter:
@@ -53,14 +56,14 @@ def exp(_: Any, value: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         emit = _Emitter(builder, value)
-        lowest, terms = (-80.0, 8) if emit.is_single else (-700.0, 14)
+        lowest, coefficients = (-80.0, _EXP_SINGLE) if emit.is_single else (-700.0, _EXP_DOUBLE)
         x = emit.replace(values[0], values[0], "<", lowest, lowest)
         # Adding this constant rounds to a whole number and leaves that number in the low bits.
         rounder = 1.5 * 2**emit.mantissa_bits
         rounded = emit.multiply_add(x, 1 / math.log(2), rounder)
         exponent = emit.apply("fsub", rounded, rounder)
         rest = emit.multiply_add(exponent, -_LN2_LOW, emit.multiply_add(exponent, -_LN2_HIGH, x))
-        series = emit.polynomial(rest, [1 / math.factorial(power) for power in range(terms)])
+        series = emit.polynomial(rest, coefficients)
         biased = builder.add(builder.bitcast(rounded, emit.integers), emit.integer(emit.bias))
         power_of_two = builder.bitcast(builder.shl(biased, emit.integer(emit.mantissa_bits)), emit.floats)
         return emit.replace(emit.apply("fmul", series, power_of_two), values[0], "<", lowest, 0.0)

@@ -1,107 +1,24 @@
-"""Tables of features, (rows, columns), in memory or on disk, and how they are cut up for the runner."""
+"""The rows of a table, in memory or on disk, and the passes that the runner makes over them."""
 
-import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
+from earmark.core.pieces import cut_array, cut_file, cut_parts, is_one_piece, is_shared_file
 from earmark.core.runner import Jobs, ordered_map, sum_statistics
-from earmark.core.tiles import from_columns
+from earmark.core.tables import as_rows, as_table, as_weights, check_width, float_type, is_ready, read_only
 
 Result = TypeVar("Result")
 
-MAX_CHUNK_ROWS = 2**16
 WORKING_BYTES = 2**25  # the most that one copy of some rows may take
-_CHUNK_VALUES = 2**19
-
-
-def as_table(data: Any, width: int | None = None, owner: str = "the model") -> np.ndarray:
-    """Check that `data` is a 2-D table of real numbers. An array is neither copied nor read."""
-    if hasattr(data, "toarray"):
-        raise DataError("sparse input is not supported: pass X.toarray()")
-    if isinstance(data, str | os.PathLike | Iterator):
-        raise DataError("X must be an array; for files, or a table in parts, pass earmark.Chunks([...])")
-    try:
-        table = np.asarray(data)
-    except ValueError:
-        raise DataError(
-            "X has rows of unequal length; for a table in parts, pass earmark.Chunks([...])"
-        ) from None
-    if table.dtype.kind == "c":
-        raise DataError("Complex data not supported")
-    if table.dtype.kind not in "fiub":
-        table = table.astype(np.float64)
-    if table.ndim != 2:
-        raise DataError(
-            f"X must be 2-D, (rows, columns), not of shape {table.shape}. "
-            "Reshape your data with X.reshape(-1, 1) if it is one column"
-        )
-    _check_width(table.shape, width, owner)
-    return table
-
-
-def _check_width(shape: tuple[int, ...], width: int | None, owner: str) -> None:
-    # These are scikit-learn's words, which its estimator checks look for.
-    if shape[1] == 0:
-        raise DataError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    if width is not None and shape[1] != width:
-        raise DataError(f"X has {shape[1]} features, but {owner} is expecting {width} features as input")
-
-
-def float_type(dtype: np.dtype) -> type[np.floating]:
-    """What kernels compute in: float32 for float32 and float16, and float64 for all else."""
-    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
-
-
-def as_rows(data: Any, width: int | None = None) -> np.ndarray:
-    """A table as kernels take it. It is always read-only, so that memory maps need no second compilation."""
-    table = as_table(data, width)
-    dtype = float_type(table.dtype)
-    if table.dtype == dtype and table.size > 2**14 and table.strides[0] == table.itemsize < table.strides[1]:
-        return read_only(from_columns(read_only(table.T)))  # as data frames store them
-    return read_only(np.ascontiguousarray(table, dtype))
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    if not array.flags.writeable:
-        return array
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-def check_finite(rows: np.ndarray, results: Any = None) -> None:
-    """Refuse NaN and infinity. Given `results` that they would have spoilt, read `rows` only if need be."""
-    if np.isfinite(rows if results is None else results).all():
-        return
-    for name, is_bad in (("NaN", np.isnan), ("infinity", np.isinf)):
-        if (columns := np.flatnonzero(is_bad(rows).any(axis=0))).size:
-            raise DataError(f"X contains {name}, in column {columns[0]}")
-    raise DataError(f"X has values too large to square in {rows.dtype}: rescale it")
-
-
-def as_weights(sample_weight: Any, count: int) -> np.ndarray | None:
-    """One non-negative float64 weight a row, or None."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.ndim == 0:
-        weights = np.full(count, weights)
-    if weights.shape != (count,):
-        raise DataError(f"sample_weight must have the shape ({count},), not {weights.shape}")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise DataError("sample_weight must be finite and not negative")
-    if not weights.any():
-        raise DataError("sample_weight must not be all zero")
-    return weights
 
 
 def members_by_code(codes: np.ndarray, size: int) -> list[np.ndarray]:
@@ -109,18 +26,6 @@ def members_by_code(codes: np.ndarray, size: int) -> list[np.ndarray]:
     order = np.argsort(codes.astype(np.min_scalar_type(size)), kind="stable")  # short integers sort by radix
     edges = [0, *np.bincount(codes, minlength=size).cumsum().tolist()]
     return [order[first:end] for first, end in pairwise(edges)]
-
-
-def as_random_state(seed: Any) -> np.random.RandomState:
-    """From None, a seed, a RandomState or a Generator. As in scikit-learn, None obeys `np.random.seed`."""
-    if isinstance(seed, np.random.RandomState):
-        return seed
-    if isinstance(seed, np.random.Generator):
-        return np.random.RandomState(seed.bit_generator)
-    if seed is None:
-        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
-    check_integer("random_state", seed, low=0, high=2**32 - 1)
-    return np.random.RandomState(seed)
 
 
 class Chunks:
@@ -173,12 +78,6 @@ class _Loader:
         return Chunk(rows, self.weights, self.first)
 
 
-class _Piece(NamedTuple):
-    read: Callable[[], Any]
-    shape: tuple[int, int]
-    dtype: np.dtype
-
-
 class Rows:
     """An array, a memory map or `Chunks`, with its weights, cut at edges that depend on the data alone."""
 
@@ -194,13 +93,13 @@ class Rows:
         self.jobs = jobs
         self.array = None if isinstance(data, Chunks) else as_table(data, width, owner)
         if self.array is None:
-            pieces = _cut_parts(data.parts, jobs)
-        elif isinstance(jobs, Executor) and _is_shared_file(data):
-            pieces = _cut_file(data)
+            pieces = cut_parts(data.parts, jobs)
+        elif isinstance(jobs, Executor) and is_shared_file(data):
+            pieces = cut_file(data)
         else:
             if self.array.size * 8 <= WORKING_BYTES:
                 self.array = as_rows(self.array)  # converted once, not on each pass
-            pieces = _cut_array(self.array)
+            pieces = cut_array(self.array)
         if not pieces:
             raise DataError("X has no rows (n_samples=0)")
         self.width = pieces[0].shape[1] if width is None else width
@@ -209,7 +108,7 @@ class Rows:
         self.weights = as_weights(sample_weight, len(self))
         self.loaders = []
         for piece, (first, end) in zip(pieces, pairwise(self.edges), strict=True):
-            _check_width(piece.shape, self.width, owner)
+            check_width(piece.shape, self.width, owner)
             weights = None if self.weights is None else self.weights[first:end]
             self.loaders.append(_Loader(piece.read, piece.shape, first, weights))
 
@@ -239,7 +138,7 @@ class Rows:
     def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` of all the rows, for a function that gives one result a row."""
         joined = np.empty(0)
-        for loader, part in zip(self.loaders, self.map(partial(_apply_to_rows, function)), strict=True):
+        for loader, part in zip(self.loaders, self.map(partial(_apply_to_chunk, function)), strict=True):
             if len(self.loaders) == 1:
                 return part
             if loader.first == 0:
@@ -271,6 +170,17 @@ class Rows:
         parts = zip(self.loaders, np.split(indices, np.searchsorted(indices, self.edges[1:-1])), strict=True)
         return Rows(Chunks(partial(_load_some, request) for request in parts), weights, self.jobs)
 
+    def derive(self, function: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+        """Each row through `function`, which keeps its width. Unless they are few, anew on each pass."""
+        derived = copy(self)
+        derived.array, derived.loaders = None, []
+        for loader in self.loaders:
+            read: Callable[[], Any] = partial(_load_and_apply, partial(_apply_to_chunk, function), loader)
+            if len(self) <= self.working_rows and not isinstance(self.jobs, Executor):
+                read = partial(np.asarray, read())
+            derived.loaders.append(replace(loader, read=read))
+        return derived
+
     def sample(self, limit: int, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray | None]:
         """All rows and their weights or, if there are more than `limit`, that many at random."""
         if len(self) <= limit:
@@ -288,11 +198,20 @@ class Rows:
         return np.sort(generator.choice(pool, size, replace=False))
 
 
+def apply_to_rows(
+    function: Callable[[np.ndarray], np.ndarray], data: Any, jobs: Jobs, width: int, owner: str
+) -> np.ndarray:
+    """`Rows.apply`, but a small array goes straight to `function`."""
+    if is_ready(data, width) and len(data) and is_one_piece(len(data), width):
+        return function(data)
+    return Rows(data, None, jobs, width=width, owner=owner).apply(function)
+
+
 def _load_and_apply(function: Callable[[Chunk], Result], loader: _Loader) -> Result:
     return function(loader())
 
 
-def _apply_to_rows(function: Callable[[np.ndarray], np.ndarray], chunk: Chunk) -> np.ndarray:
+def _apply_to_chunk(function: Callable[[np.ndarray], np.ndarray], chunk: Chunk) -> np.ndarray:
     return function(chunk.rows)
 
 
@@ -303,62 +222,3 @@ def _slice_columns(columns: slice, rows: np.ndarray) -> np.ndarray:
 def _load_some(request: tuple[_Loader, np.ndarray]) -> np.ndarray:
     loader, indices = request
     return loader().rows.take(indices - loader.first, axis=0)
-
-
-def _spans(count: int, width: int) -> list[tuple[int, int]]:
-    """Nearly equal spans of 2 to 4 MB, and an even number of them, so that two threads end together."""
-    values = min(max(count * width // 7, _CHUNK_VALUES), 2 * _CHUNK_VALUES)
-    longest = min(MAX_CHUNK_ROWS, max(2048, values // width))
-    if count <= longest:
-        return [(0, count)] if count else []
-    spans = 2 * -(-count // (2 * longest))
-    length = 128 * -(-count // (128 * spans))
-    return [(first, min(first + length, count)) for first in range(0, count, length)]
-
-
-def _cut_array(table: np.ndarray) -> list[_Piece]:
-    slices = [table[first:end] for first, end in _spans(*table.shape)]
-    return [_Piece(partial(np.asarray, rows), rows.shape, rows.dtype) for rows in slices]
-
-
-def _is_shared_file(data: Any) -> bool:
-    """Whether another process that opens this memory map's file would see the same rows."""
-    is_whole_map = isinstance(data, np.memmap) and isinstance(data.base, mmap.mmap)
-    return is_whole_map and data.mode != "c" and data.filename is not None and data.dtype.kind in "fiub"
-
-
-def _cut_file(table: np.memmap) -> list[_Piece]:
-    order = "C" if table.flags.c_contiguous else "F"
-    layout = (os.fspath(table.filename or ""), table.dtype, table.offset, table.shape, order)
-    return [
-        _Piece(partial(_read_span, *layout, first, end), (end - first, table.shape[1]), table.dtype)
-        for first, end in _spans(*table.shape)
-    ]
-
-
-def _read_span(
-    path: str, dtype: np.dtype, offset: int, shape: tuple[int, int], order: Any, first: int, end: int
-) -> np.ndarray:
-    if order == "F":
-        return np.memmap(path, dtype, "r", offset, shape, order)[first:end]
-    return np.memmap(path, dtype, "r", offset + first * shape[1] * dtype.itemsize, (end - first, shape[1]))
-
-
-def _cut_part(part: Any) -> list[_Piece]:
-    if callable(part):
-        table = as_table(part())
-        return [_Piece(part, table.shape, table.dtype)] if len(table) else []
-    if not isinstance(part, str | os.PathLike):
-        return _cut_array(as_table(part))
-    try:
-        table = np.lib.format.open_memmap(part, "r")
-        as_table(table)
-    except ValueError as error:
-        raise DataError(f"{part}: not a table of numbers in a .npy file: {error}") from error
-    return _cut_file(table)
-
-
-def _cut_parts(parts: list[Any], jobs: Jobs) -> list[_Piece]:
-    """Only functions have to be run to learn their size, and that is left to the workers."""
-    measured = ordered_map(_cut_part, [part for part in parts if callable(part)], jobs)
-    return [piece for part in parts for piece in (next(measured) if callable(part) else _cut_part(part))]

@@ -13,7 +13,7 @@ import numpy as np
 from earmark.core.checks import check_choice
 from earmark.core.errors import ConvergenceWarning, DataError
 from earmark.core.estimator import Estimator, also_as_sklearn
-from earmark.core.rows import Rows
+from earmark.core.rows import Rows, apply_to_rows
 
 
 class TableEstimator(Estimator):
@@ -27,15 +27,26 @@ class TableEstimator(Estimator):
         if (names := _column_names(data)) is not None:
             self.feature_names_in_ = names
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
     def _new_rows(self, data: Any, sample_weight: Any = None) -> Rows:
         """Rows for a fitted model, with the columns that it was fitted on."""
         self._require_fitted()
-        names, known = _column_names(data), getattr(self, "feature_names_in_", None)
-        if names is not None and known is not None and list(names) != list(known):
+        self._check_names(data)
+        return Rows(data, sample_weight, self.n_jobs, width=self.n_features_in_, owner=type(self).__name__)
+
+    def _apply(self, function: Callable[[np.ndarray], np.ndarray], data: Any) -> np.ndarray:
+        """A fitted model's `function`, which gives one result a row, of such rows."""
+        self._check_names(data)
+        return apply_to_rows(function, data, self.n_jobs, self.n_features_in_, type(self).__name__)
+
+    def _check_names(self, data: Any) -> None:
+        known = getattr(self, "feature_names_in_", None)
+        if known is not None and (names := _column_names(data)) is not None and list(names) != list(known):
             raise DataError(
                 "The feature names should match those that were passed during fit, in the same order"
             )
-        return Rows(data, sample_weight, self.n_jobs, width=self.n_features_in_, owner=type(self).__name__)
 
     def _warn(self, message: str) -> None:
         warnings.warn(f"{type(self).__name__} {message}", also_as_sklearn(ConvergenceWarning), stacklevel=3)
@@ -76,7 +87,8 @@ class TableTransformer(TableEstimator):
         raise NotImplementedError
 
     def transform(self, X: Any) -> Any:
-        table = self._new_rows(X).apply(self._transform_rows()[0])
+        self._require_fitted()
+        table = self._apply(self._transform_rows()[0], X)
         if self._output == "default":
             return table
         library, names = import_module(self._output), list(self.get_feature_names_out())

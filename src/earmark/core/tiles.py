@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.jit import kernel, subroutine
-from earmark.core.lanes import REGISTER_BYTES, aligned_zeros, lane_count, load, prefetch, store
+from earmark.core.jit import inline, kernel, subroutine
+from earmark.core.lanes import REGISTER_BYTES, lane_count, load, prefetch, store
 from earmark.core.matrices import transpose
 
 TILE_REGISTERS = 8
@@ -15,25 +15,42 @@ def lanes_of(dtype: Any) -> int:
     return REGISTER_BYTES // np.dtype(dtype).itemsize
 
 
-def new_tile(height: int, dtype: Any) -> np.ndarray:
-    """Scratch space for `height` values of each row in a tile."""
-    return aligned_zeros((height, TILE_REGISTERS * lanes_of(dtype)), dtype)
+@kernel
+def scratch(height: int, length: int, dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line. Kernels make their own, which is quick and does not hold the GIL."""
+    raw = np.zeros(height * length + 16, dtype)
+    skip = -np.intp(raw.ctypes.data) % 64 // raw.itemsize
+    return raw[skip : skip + height * length].reshape(height, length)
+
+
+@inline
+def tile_length(rows: np.ndarray) -> int:
+    return TILE_REGISTERS * lane_count(rows)
 
 
 @subroutine
 def fill_tile(rows: np.ndarray, first: int, centre: np.ndarray, tile: np.ndarray) -> int:
     """tile[column, i] = rows[first + i, column] - centre[column], and 0 past the end. Gives the rows used."""
-    length = tile.shape[1]
+    length = tile_length(rows)
     count = min(length, rows.shape[0] - first)
     transpose(rows[first : first + count], tile)
-    ahead = (first + length) * rows.shape[1]
     for column in range(rows.shape[1]):
-        for register in range(TILE_REGISTERS):
-            prefetch(rows, ahead + (column * TILE_REGISTERS + register) * lane_count(rows))
         store(tile, column * length, load(tile, column * length, TILE_REGISTERS) - centre[column])
+    for column in range(rows.shape[1] if count < length else 0):
         for unused in range(count, length):
             tile[column, unused] = 0
     return count
+
+
+@inline
+def fetch_part(upcoming: np.ndarray, part: int, parts: int) -> None:
+    """Start to fetch a part of the `upcoming` rows. Spread through the arithmetic, it causes no wait."""
+    line = 64 // upcoming.itemsize
+    each = (np.intp(np.uint32(upcoming.size // line) // np.uint32(parts)) + 1) * line
+    offset, end = part * each, min((part + 1) * each, upcoming.size)
+    while offset < end:
+        prefetch(upcoming, offset)
+        offset += line
 
 
 @kernel

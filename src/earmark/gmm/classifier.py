@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from earmark.core.checks import check_array, check_choice, check_integer, check_number, check_probabilities
 from earmark.core.errors import DataConversionWarning, DataError
 from earmark.core.estimator import also_as_sklearn
-from earmark.core.rows import Rows, as_weights
+from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
 from earmark.core.table_estimator import TableEstimator, TableTransformer
+from earmark.core.tables import as_rows, as_weights
 from earmark.gmm import decisions
 from earmark.gmm.covariances import FORMS
 from earmark.gmm.discriminant import (
@@ -25,6 +27,15 @@ from earmark.gmm.discriminant import (
 )
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.scoring import (
+    LOG_JOINT,
+    LOG_RESPONSIBILITIES,
+    LOG_ZERO,
+    MOST_PROBABLE,
+    RESPONSIBILITIES,
+    Packed,
+    score,
+)
 from earmark.gmm.updates import estimate
 from earmark.io.model_file import Saveable
 
@@ -50,24 +61,35 @@ class _BayesClassifier(TableEstimator, Saveable):
         self.classes_, self.means_, self.priors_ = classes, moments.means, priors
         self._record_columns(X, moments.means.shape[1])
 
-    def _log_likelihoods(self, X: Any) -> np.ndarray:
+    def _likelihoods(self) -> Callable[[np.dtype], Packed]:
+        """What gives the classes' log-likelihoods to the kernels, for a type of rows."""
         raise NotImplementedError
+
+    def _ask(self, X: Any, wanted: int) -> np.ndarray:
+        """The Bayes decision: classes with priors are a mixture, and posteriors its responsibilities."""
+        self._require_fitted()
+        is_possible = self.priors_ > 0
+        log_priors = np.log(self.priors_, out=np.full(len(is_possible), LOG_ZERO), where=is_possible)
+        found = self._apply(partial(_score_classes, self._likelihoods(), log_priors, wanted), X)
+        if wanted in (LOG_JOINT, LOG_RESPONSIBILITIES):
+            found[:, ~is_possible] = -np.inf
+        return found
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row."""
-        chosen = decisions.decide(self._log_likelihoods(X), self.priors_)
+        chosen = self._ask(X, MOST_PROBABLE)[:, 0]
         return self.classes_[chosen]
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        return decisions.log_posteriors(self._log_likelihoods(X), self.priors_)
+        return self._ask(X, LOG_RESPONSIBILITIES)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The posterior of each class, (n, C)."""
-        return np.exp(self.predict_log_proba(X))
+        return self._ask(X, RESPONSIBILITIES)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log discriminants (n, C) or, for two classes, the log-odds (n,) of the second."""
-        scores = decisions.log_discriminants(self._log_likelihoods(X), self.priors_)
+        scores = self._ask(X, LOG_JOINT)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -128,8 +150,8 @@ class GaussianClassifier(_BayesClassifier):
         )
         return self
 
-    def _log_likelihoods(self, X: Any) -> np.ndarray:
-        return self._new_rows(X).apply(self.gaussians_.log_density)
+    def _likelihoods(self) -> Callable[[np.dtype], Packed]:
+        return self.gaussians_.packed
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
@@ -170,8 +192,8 @@ class LinearDiscriminantAnalysis(_BayesClassifier, TableTransformer):
         self.explained_variance_ratio_ = between[kept] / (between.sum() or 1)
         return self
 
-    def _log_likelihoods(self, X: Any) -> np.ndarray:
-        return self._new_rows(X).apply(self.discriminant_.log_likelihoods)
+    def _likelihoods(self) -> Callable[[np.dtype], Packed]:
+        return partial(self.discriminant_.projection.packed, offsets=self.discriminant_.offsets)
 
     def _transform_rows(self) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
         return self.projection_.apply, self.projection_.matrix.shape[1]
@@ -194,6 +216,15 @@ class LinearDiscriminantAnalysis(_BayesClassifier, TableTransformer):
         super()._check_loaded()
         check_array("the discriminant", self.discriminant_.projection.matrix, self.means_.shape[::-1])
         check_array("the projection", self.projection_.mean, (self.n_features_in_,))
+
+
+def _score_classes(
+    likelihoods: Callable[[np.dtype], Packed], log_priors: np.ndarray, wanted: int, data: np.ndarray
+) -> np.ndarray:
+    rows = as_rows(data)
+    packed = likelihoods(rows.dtype)
+    constants = (packed.constants + log_priors).astype(rows.dtype)
+    return score(rows, packed._replace(constants=constants), 1, wanted)
 
 
 def _as_labels(y: Any, count: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.core.errors import DataError
+from earmark.gmm.cholesky import inverse_factors
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,11 @@ class Form:
             return np.broadcast_to(covariances[..., None, :, :], (*means_shape, means_shape[-1]))
         return np.broadcast_to(covariances[..., None], means_shape) if self.is_spherical else covariances
 
-    def pool(self, spreads: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """The reverse of `expand`: the average over what is shared. `shares` weigh the components."""
+    def pool(self, spreads: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """The reverse of `expand`: the average over what is shared. `counts` weigh the components."""
         if self.is_tied:
-            return np.einsum("...k,...kij->...ij", shares, spreads)
+            totals = counts.sum(axis=-1, keepdims=True)
+            return np.einsum("...k,...kij->...ij", counts / np.where(totals > 0, totals, 1), spreads)
         return spreads.mean(axis=-1) if self.is_spherical else spreads
 
     def add_to_diagonal(self, covariances: np.ndarray, added: np.ndarray) -> np.ndarray:
@@ -45,16 +47,17 @@ class Form:
         """
         if not self.is_matrix:
             return np.maximum(covariances, floor.mean() if self.is_spherical else floor)
-        scales = np.sqrt(np.maximum(floor, resolution * covariances.diagonal(0, -2, -1)))
+        least = np.maximum(floor, resolution * covariances.diagonal(0, -2, -1))
+        is_thin = np.isnan(inverse_factors(covariances - least[..., None] * np.eye(len(floor)))[..., 0, 0])
+        if not is_thin.any():
+            return covariances
+        scales = np.sqrt(least[is_thin])
         units = scales[..., None] * scales[..., None, :]
-        relative = covariances / units
-        try:
-            np.linalg.cholesky(relative - np.eye(len(floor)))
-        except np.linalg.LinAlgError:
-            values, vectors = np.linalg.eigh(relative)
-            lift = (vectors * np.maximum(1 - values, 0)[..., None, :]) @ vectors.mT
-            return covariances + (lift + lift.mT) / 2 * units
-        return covariances
+        values, vectors = np.linalg.eigh(covariances[is_thin] / units)
+        lift = (vectors * np.maximum(1 - values, 0)[..., None, :]) @ vectors.mT
+        floored = covariances.copy()
+        floored[is_thin] += (lift + lift.mT) / 2 * units
+        return floored
 
 
 FORMS = {
@@ -67,16 +70,11 @@ FORMS = {
 
 def inverse_cholesky(covariances: np.ndarray, is_matrix: bool, name: str) -> np.ndarray:
     """The lower triangles W, or the diagonals, for which W @ (x - mean) has unit covariance."""
-    variances = covariances.diagonal(0, -2, -1) if is_matrix else covariances
-    if (variances <= 0).any():
-        raise DataError(f"{name} must be positive{' definite' if is_matrix else ''}")
-    scales = variances**-0.5
     if not is_matrix:
-        return scales
-    correlations = covariances * scales[..., None] * scales[..., None, :]
-    if np.abs(correlations - correlations.mT).max() > 1e-4:
-        raise DataError(f"{name} must be symmetric")
-    try:
-        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) * scales[..., None, :]
-    except np.linalg.LinAlgError:
-        raise DataError(f"{name} must be positive definite") from None
+        if covariances.min() <= 0:
+            raise DataError(f"{name} must be positive")
+        return covariances**-0.5
+    whiteners = inverse_factors(covariances)
+    if np.isnan(whiteners[..., 0, 0]).any():
+        raise DataError(f"{name} must be positive definite and symmetric")
+    return whiteners

@@ -31,7 +31,7 @@ class DensityEstimator(TableEstimator, Saveable):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """log p(x) of each row."""
-        return self._new_rows(X).apply(self._density.log_density)
+        return self._apply(self._density.log_density, X)
 
     def log_likelihood(self, X: Any) -> float:
         """The sum of log p(x): the score of a sequence of independent frames."""

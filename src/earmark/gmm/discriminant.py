@@ -10,9 +10,10 @@ import numpy as np
 
 from earmark.core.checks import check_array, check_integer, check_number
 from earmark.core.errors import DataError
-from earmark.core.rows import as_rows, check_finite
+from earmark.core.tables import as_rows
 from earmark.gmm.covariances import FORMS, inverse_cholesky
 from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.scoring import LOG_JOINT, Packed, score
 from earmark.io.model_file import Saveable
 
 # These keep constant and repeated columns harmless. The first is a share of a column's variance over all
@@ -57,12 +58,13 @@ class Projection(Saveable):
     def apply(self, data: Any) -> np.ndarray:
         """(n, k), and float32 for float32 rows."""
         rows = as_rows(data, len(self.mean))
-        rounded = self.mean.astype(rows.dtype)
-        with np.errstate(invalid="ignore", over="ignore"):
-            projected = (rows - rounded) @ self.matrix.astype(rows.dtype)
-        check_finite(rows, projected)
-        projected += ((rounded - self.mean) @ self.matrix).astype(rows.dtype)
-        return projected
+        return score(rows, self.packed(rows.dtype), 1, LOG_JOINT)
+
+    def packed(self, dtype: np.dtype, offsets: Any = 0.0) -> Packed:
+        """As the kernels take it, with `offsets` added to the results."""
+        rounded = self.mean.astype(dtype)
+        constants = offsets + (rounded - self.mean) @ self.matrix
+        return Packed(rounded, self.matrix.T.astype(dtype, order="C"), rounded[:0], constants.astype(dtype))
 
 
 @dataclass(frozen=True, eq=False)

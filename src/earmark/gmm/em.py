@@ -9,8 +9,9 @@ import numpy as np
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import DataError
 from earmark.core.fitting import Fit, Step, fit_loop
-from earmark.core.rows import Chunk, Chunks, Rows, as_table
+from earmark.core.rows import Chunk, Chunks, Rows
 from earmark.core.runner import Jobs
+from earmark.core.tables import as_table
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments
 from earmark.gmm.statistics import MixtureStatistics, accumulate

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from earmark.core.checks import check_choice, check_integer, check_number
-from earmark.core.rows import Rows, as_random_state, as_rows
+from earmark.core.checks import as_random_state, check_choice, check_integer, check_number
+from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
+from earmark.core.tables import as_rows
 from earmark.gmm.covariances import FORMS
 from earmark.gmm.density import VARIANCE_FLOOR, DensityEstimator
 from earmark.gmm.gaussian_mixture import GaussianMixture

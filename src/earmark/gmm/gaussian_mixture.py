@@ -5,10 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from earmark.core.checks import check_array, check_choice, check_integer, check_number, check_probabilities
+from earmark.core.checks import (
+    as_random_state,
+    check_array,
+    check_choice,
+    check_integer,
+    check_number,
+    check_probabilities,
+)
 from earmark.core.errors import OptionError
 from earmark.core.fitting import Fit
-from earmark.core.rows import Rows, as_random_state
+from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
 from earmark.gmm.covariances import FORMS, inverse_cholesky
 from earmark.gmm.density import VARIANCE_FLOOR, DensityEstimator
@@ -168,11 +175,11 @@ class GaussianMixture(DensityEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable component of each row."""
-        return self._new_rows(X).apply(self.mixture_.assign)
+        return self._apply(self._density.assign, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The responsibility of each component for each row, (n, K)."""
-        return self._new_rows(X).apply(self.mixture_.responsibilities)
+        return self._apply(self._density.responsibilities, X)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         return self.fit(X, sample_weight=sample_weight).predict(X)

@@ -9,14 +9,10 @@ import numpy as np
 
 from earmark.core.checks import check_array, check_choice, check_integer, check_probabilities
 from earmark.core.errors import DataError
-from earmark.core.rows import as_rows, check_finite
-from earmark.core.tiles import new_tile
+from earmark.core.tables import as_rows, read_only
 from earmark.gmm.covariances import FORMS, Form, inverse_cholesky
-from earmark.gmm.scoring import LOG_DENSITY, LOG_JOINT, RESPONSIBILITIES, Packed, score_rows
+from earmark.gmm.scoring import LOG_DENSITY, LOG_JOINT, MOST_PROBABLE, RESPONSIBILITIES, Packed, pack, score
 from earmark.io.model_file import Saveable
-
-# Stands for the logarithm of a weight of 0, and keeps the kernels' arithmetic finite.
-_LOG_ZERO = -1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +31,30 @@ class Mixture(Saveable):
 
     def __post_init__(self) -> None:
         check_choice("covariance_type", self.covariance_type, FORMS)
-        for name in ("weights", "means", "covariances"):
-            array = np.array(getattr(self, name), np.float64, order="C")
-            array.flags.writeable = False  # what the kernels read is derived once
-            object.__setattr__(self, name, array)
+        self._hold(self.weights, self.means, self.covariances)
         check_probabilities("weights", self.weights, (None, None) if self.is_stack else (None,))
         check_array("means", self.means, (*self.weights.shape, None))
         shape = (*self.weights.shape[:-1], *self.form.shape(self.size, self.width))
         check_array("covariances", self.covariances, shape)
         _ = self.whiteners  # refuses what is not positive definite
 
+    def _hold(self, *parameters: Any) -> None:
+        for name, given in zip(("weights", "means", "covariances"), parameters, strict=True):
+            vars(self)[name] = array = np.array(given, np.float64, order="C")
+            array.setflags(False)  # what the kernels read is derived once
+
+    def revised(self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Mixture":
+        """With the parameters that an M step gave. Only their shapes are checked, to keep a step short."""
+        shapes = self.weights.shape, self.means.shape, self.covariances.shape
+        if (weights.shape, means.shape, covariances.shape) != shapes:
+            raise DataError(f"the weights, means and covariances must keep their shapes, {shapes}")
+        mixture = object.__new__(Mixture)
+        vars(mixture)["covariance_type"] = self.covariance_type
+        mixture._hold(weights, means, covariances)
+        return mixture
+
     def __getstate__(self) -> dict[str, Any]:
-        """The whiteners travel to workers too, since LAPACK might round them otherwise there."""
-        return {name: value for name, value in vars(self).items() if name != "_packed"}
+        return {name: value for name, value in vars(self).items() if name not in ("_packed", "whiteners")}
 
     @classmethod
     def stack(cls, mixtures: Sequence["Mixture"]) -> "Mixture":
@@ -129,7 +136,7 @@ class Mixture(Saveable):
 
     def assign(self, rows: Any) -> np.ndarray:
         """The most probable component of each row."""
-        return self.log_joint(rows).argmax(axis=-1)
+        return self._score(rows, MOST_PROBABLE, self.weights.shape[:-1])
 
     def log_likelihood(self, rows: Any) -> Any:
         """The score of a sequence of independent frames: a number, or (S,) for a stack."""
@@ -153,41 +160,18 @@ class Mixture(Saveable):
         return draws, components
 
     def packed(self, dtype: np.dtype) -> Packed:
-        if dtype not in self._packed:
-            self._packed[dtype] = self._pack(dtype)
-        return self._packed[dtype]
-
-    @cached_property
-    def _packed(self) -> dict[np.dtype, Packed]:
-        return {}
-
-    def _pack(self, dtype: np.dtype) -> Packed:
-        weights, means = self.weights.ravel(), self.means.reshape(-1, self.width)
-        centre = (weights @ means / weights.sum()).astype(dtype)
-        whiteners = self.form.expand(self.whiteners, self.means.shape).reshape(len(means), self.width, -1)
-        if self.form.is_matrix:
-            diagonals = whiteners.diagonal(0, 1, 2)
-            factors = np.zeros((len(means), self.width + -self.width % 4, self.width), dtype)
-            factors[:, : self.width] = whiteners * np.sqrt(0.5)
-            shifts = np.einsum("kij,kj->ki", factors, means - centre)
-        else:
-            diagonals = whiteners[..., 0]
-            factors = (diagonals * np.sqrt(0.5)).astype(dtype, order="C")
-            shifts = factors * (means - centre)
-        constants = np.log(weights, out=np.full(len(means), _LOG_ZERO), where=weights > 0)
-        constants += np.log(diagonals).sum(axis=1) - self.width / 2 * np.log(2 * np.pi)
-        return Packed(centre, factors, shifts.astype(dtype, order="C"), constants.astype(dtype))
-
-    def scratch(self, dtype: np.dtype) -> tuple[np.ndarray, ...]:
-        """Tiles for the rows, the components' scores, and each mixture's densities and scales."""
-        scores = self.width + self.weights.size
-        densities = scores + self.weights.size // self.size
-        space = new_tile(2 * densities - scores, dtype)
-        return space[: self.width], space[self.width : scores], space[scores:densities], space[densities:]
+        """The components as the kernels take them."""
+        cache = vars(self).setdefault("_packed", {})
+        if dtype not in cache:
+            width, whiteners = self.width, self.whiteners
+            if self.form.is_spherical:
+                whiteners = whiteners.repeat(width)
+            whiteners = whiteners.reshape((-1, width, width) if self.form.is_matrix else (-1, width))
+            weights, means = read_only(self.weights.ravel()), read_only(self.means.reshape(-1, width))
+            cache[dtype] = Packed(*pack(weights, means, whiteners, dtype))
+        return cache[dtype]
 
     def _score(self, data: Any, wanted: int, shape: tuple[int, ...]) -> np.ndarray:
         rows = as_rows(data, self.width)
-        out = np.empty((len(rows), np.prod(shape, dtype=int)), rows.dtype)
-        score_rows(rows, *self.packed(rows.dtype), *self.scratch(rows.dtype), wanted, out)
-        check_finite(rows, out[:, 0])
-        return out.reshape(len(rows), *shape)
+        found = score(rows, self.packed(rows.dtype), self.weights.size // self.size, wanted)
+        return found.reshape(len(rows), *shape)

@@ -10,7 +10,8 @@ from earmark.core.errors import DataError
 from earmark.core.jit import kernel
 from earmark.core.lanes import aligned_zeros
 from earmark.core.matrices import multiply
-from earmark.core.rows import Chunk, Rows, check_finite, members_by_code
+from earmark.core.rows import Chunk, Rows, members_by_code
+from earmark.core.tables import check_finite
 from earmark.core.tiles import lanes_of
 from earmark.io.model_file import Saveable
 

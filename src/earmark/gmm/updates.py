@@ -29,7 +29,7 @@ def estimate(
     form, weights = FORMS[covariance_type], moments.counts / moments.counts.sum()
     _check_fit(moments, form, moments.means.shape)
     covariances = _regularise(
-        form.pool(moments.covariances, weights), form, moments, floor, added, resolution
+        form.pool(moments.covariances, moments.counts), form, moments, floor, added, resolution
     )
     return Mixture(weights, moments.means, covariances, covariance_type)
 
@@ -72,13 +72,11 @@ def update(
     means = np.where(seen[..., None], moments.means.reshape(mixture.means.shape), mixture.means)
     covariances = mixture.covariances
     if "c" in learn:
-        pooled = form.pool(
-            moments.covariances.reshape(mixture.spreads.shape), _shares(counts, mixture.weights)
-        )
+        pooled = form.pool(moments.covariances.reshape(*shape, *moments.scatter.shape[1:]), counts)
         changes = seen.any(axis=-1) if form.is_tied else seen
         covariances = covariances.copy()
         covariances[changes] = _regularise(pooled[changes], form, moments, floor, added, resolution)
-    return Mixture(weights, means, covariances, mixture.covariance_type)
+    return mixture.revised(weights, means, covariances)
 
 
 def _shares(counts: np.ndarray, fallback: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from earmark.core.errors import DataError, OptionError
-from earmark.core.rows import Chunks, as_rows
+from earmark.core.rows import Chunks
 from earmark.core.runner import Jobs, ordered_map, sum_statistics
+from earmark.core.tables import as_rows
 from earmark.markov.sequences import edges_of
 
 Result = TypeVar("Result")

@@ -27,21 +27,18 @@ from earmark.core.lanes import (
     store,
     where,
 )
-from earmark.core.rows import Chunk, Rows, read_only
-from earmark.core.tiles import lanes_of
-from earmark.vq.cells import Cells, accumulate_cells, sum_gaps
+from earmark.core.rows import Chunk, Rows
+from earmark.core.tables import read_only
+from earmark.core.tiles import lanes_of, scratch
+from earmark.vq.cells import Cells, FullSearch, accumulate_cells, sum_gaps
 from earmark.vq.codebook import Codebook
-from earmark.vq.search import (
-    BLOCK,
-    GROUP_REGISTERS,
-    SQUARE,
-    Expanded,
-    lower_bound,
-    search_directly,
-    search_expanded,
-)
+from earmark.vq.expansion import BLOCK, GROUP_REGISTERS, Expanded, lower_bound, search_expanded
+from earmark.vq.search import SQUARE, search_directly
 
 BOUNDS_BYTES = 2**25  # rows past what this holds are searched in full
+# Bounds fail while codewords move far, and spare less in a small codebook. So the first steps keep none:
+# as many as this is times the number of values in the codebook, and at least two.
+_PATIENCE = 25_000
 
 
 def can_bound(codebook: Codebook, rows: Rows) -> bool:
@@ -65,24 +62,20 @@ class _Grouped(NamedTuple):
     moves: np.ndarray  # the longest in each group since the last step
 
 
-class FullSearch:
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-
-    def accumulate(self, codebook: Codebook, keep_codes: bool = False) -> Cells:
-        return self.rows.sum(partial(accumulate_cells, keep_codes=keep_codes), codebook)
-
-
 class BoundedSearch(FullSearch):
     """The statistics of each step of one run of K-means."""
 
     def __init__(self, rows: Rows) -> None:
         super().__init__(rows)
         self.group_size = GROUP_REGISTERS * lanes_of(rows.dtype)
+        self.steps = 0
         self.previous: _Grouped | None = None
         self.kept: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # positions and bounds of each chunk
 
     def accumulate(self, codebook: Codebook, keep_codes: bool = False) -> Cells:
+        self.steps += 1
+        if self.steps <= max(2, _PATIENCE // codebook.codewords.size):
+            return super().accumulate(codebook, keep_codes)
         self.previous = self._group(codebook)
         return self.rows.sum(partial(self._accumulate_chunk, keep_codes), self.previous)
 
@@ -101,7 +94,8 @@ class BoundedSearch(FullSearch):
                 codewords.astype(np.float64) - previous.ordered.codewords, axis=1
             )
         longest = (moves.reshape(groups, size).max(axis=1) * (1 + expanded.error)).astype(codewords.dtype)
-        centre = np.pad(expanded.centre, (0, -width % lanes_of(codewords.dtype)))
+        centre = np.zeros(width + -width % lanes_of(codewords.dtype), codewords.dtype)
+        centre[:width] = expanded.centre
         return _Grouped(
             codebook, order, order.argsort(), Codebook(codewords), expanded, centre, panels, longest
         )
@@ -113,18 +107,9 @@ class BoundedSearch(FullSearch):
             return accumulate_cells(grouped.codebook, chunk, keep_codes)
         if chunk.first in self.kept:
             positions, bounds = self.kept[chunk.first]
-            block = aligned_zeros((BLOCK, len(grouped.centre)), rows.dtype)
-            scratch = block, aligned_zeros((4, BLOCK), rows.dtype), np.zeros(2 * BLOCK, np.uint32)
+            error, panels = grouped.expanded.error, grouped.panels
             doubted = _screen(
-                rows,
-                codewords,
-                grouped.centre,
-                grouped.expanded.error,
-                grouped.panels,
-                grouped.moves,
-                positions,
-                bounds,
-                *scratch,
+                rows, codewords, grouped.centre, error, panels, grouped.moves, positions, bounds
             )
         else:
             positions = np.empty(len(rows), np.int32)
@@ -241,12 +226,11 @@ def _screen(
     moves: np.ndarray,
     positions: np.ndarray,
     bounds: np.ndarray,
-    block: np.ndarray,
-    vectors: np.ndarray,
-    pending: np.ndarray,
 ) -> np.ndarray:
     """Renew the bounds, and give the numbers of the rows that may have a nearer codeword than their own."""
     lanes, doubted, doubts = lane_count(rows), np.empty(len(rows), np.intp), 0
+    block, vectors = scratch(BLOCK, len(centre), rows.dtype), scratch(4, BLOCK, rows.dtype)
+    pending = np.zeros(2 * BLOCK, np.uint32)
     own, own_norms, uppers, least = vectors[0], vectors[1], vectors[2], vectors[3]
     for first in range(0, len(rows), BLOCK):
         count = min(BLOCK, len(rows) - first)

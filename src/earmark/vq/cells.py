@@ -3,8 +3,7 @@
 Rows are summed as differences from their codeword, for which float32 is enough over a short run.
 """
 
-import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,6 @@ import numpy as np
 from earmark.core.jit import inline, kernel
 from earmark.core.lanes import (
     add_into,
-    aligned_zeros,
     convert,
     lane_count,
     load,
@@ -22,11 +20,14 @@ from earmark.core.lanes import (
     splat,
     store,
 )
-from earmark.core.rows import WORKING_BYTES, Chunk, Rows, as_rows, check_finite, members_by_code
-from earmark.core.tiles import lanes_of
+from earmark.core.rows import WORKING_BYTES, Chunk, Rows, members_by_code
+from earmark.core.tables import as_rows, check_finite
+from earmark.core.tiles import scratch
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance
 from earmark.vq.search import SQUARE, nearest_codes
+
+_MIXER = 0x2545F4914F6CDD1D  # any large odd number
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,6 @@ def accumulate_cells(codebook: Codebook, chunk: Chunk, keep_codes: bool = False)
     if type(codebook) is Codebook and codebook.distance == "euclidean":
         codes = nearest_codes(chunk.rows, codebook.codewords_as(chunk.rows.dtype), SQUARE)
         return sum_gaps(codebook, chunk, codes, keep_codes)
-    if type(codebook) is Codebook and codebook.distance == "cosine":
-        units, directions = map(codebook.measure.summands, (chunk.rows, codebook.codewords))
-        if np.vecdot(units, units).all() and directions.any(axis=1).all():
-            # Between unit vectors, 1 - cos is half the squared Euclidean distance.
-            cells = accumulate_cells(Codebook(directions), chunk._replace(rows=units), keep_codes)
-            gaps = cells.gaps + cells.counts[:, None] * (directions - codebook.codewords)
-            return replace(cells, gaps=gaps, distortions=cells.distortions / 2)
     codes, distortions = codebook.nearest(chunk.rows)
     cells = sum_gaps(codebook, chunk, codes, keep_codes or not codebook.measure.is_summable)
     cells.distortions[:] = np.bincount(codes, chunk.weigh(distortions), codebook.size)
@@ -67,16 +61,13 @@ def sum_gaps(
     codebook: Codebook, chunk: Chunk, codes: np.ndarray, keep_codes: bool = False, by_column: bool = False
 ) -> Cells:
     """The statistics for these codes, with squared Euclidean distances as the distortions."""
-    rows, (size, width) = codebook.measure.summands(chunk.rows), codebook.codewords.shape
-    lanes, (weights, scale) = lanes_of(rows.dtype), chunk.scaled_weights()
-    padded = width + -width % lanes
-    run = aligned_zeros((size, padded + (padded if by_column else lanes)), rows.dtype)
-    counts, totals = np.zeros(size), np.zeros(run.shape)
-    _sum_gaps(rows, codebook.codewords_as(rows.dtype), codes, weights, by_column, run, counts, totals)
-    squares = totals[:, padded : padded + width] if by_column else totals[:, padded:].sum(axis=1)
-    check_finite(chunk.rows, squares)
-    sums = counts * scale, totals[:, :width] * scale, squares * scale
-    return Cells(*sums, (zlib.crc32(codes.data),), (codes,) if keep_codes else ())
+    rows, (weights, scale) = codebook.measure.summands(chunk.rows), chunk.scaled_weights()
+    codewords = codebook.codewords_as(rows.dtype)
+    counts, gaps, squares, total, checksum = _sum_gaps(rows, codewords, codes, weights, scale, by_column)
+    check_finite(chunk.rows, total)
+    return Cells(
+        counts, gaps, squares if by_column else squares[:, 0], (checksum,), (codes,) if keep_codes else ()
+    )
 
 
 @inline
@@ -94,14 +85,15 @@ def _sum_gaps(
     codewords: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
+    scale: float,
     by_column: bool,
-    run: np.ndarray,
-    counts: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    lanes, width = lane_count(rows), rows.shape[1]
+) -> tuple[Any, ...]:
+    """Counts (K,), gaps (K, D), their squares (K, D) or (K, 1), the sum of those, and a checksum of codes."""
+    lanes, (size, width) = lane_count(rows), codewords.shape
     last = (width - 1) // lanes * lanes
-    length, to_squares = max(512, 16 * len(codewords)), last + lanes if by_column else 0
+    length, to_squares = max(512, 16 * size), last + lanes if by_column else 0
+    run = scratch(size, last + lanes + max(to_squares, lanes), rows.dtype)
+    counts, totals, checksum = np.zeros(size), np.zeros(run.shape), 0
     for first in range(0, len(rows), length):
         for row in range(np.uint64(first), np.uint64(min(first + length, len(rows)))):
             code, weight, squares = np.uint32(codes[row]), weights[row], splat(0, rows)
@@ -118,9 +110,20 @@ def _sum_gaps(
             if not by_column:
                 add_into(run, cell + last + lanes, squares)
             counts[code] += weight
+            checksum = checksum * _MIXER + np.intp(code)
         for offset in range(0, run.size, lanes):
             add_into(totals, offset, convert(load(run, offset), totals))
             store(run, offset, splat(0, run))
+    gaps, by_cell, total = np.zeros((size, width)), np.zeros((size, width if by_column else 1)), 0.0
+    for code in range(size):
+        counts[code] *= scale
+        for column in range(width):
+            gaps[code, column] = scale * totals[code, column]
+        for column in range(width if by_column else lanes):
+            square = totals[code, last + lanes + column]
+            by_cell[code, column * by_column] += scale * square
+            total += square
+    return counts, gaps, by_cell, total, checksum
 
 
 def centroids(codebook: Codebook, cells: Cells, rows: Rows) -> np.ndarray:
@@ -198,3 +201,13 @@ def typical_row(rows: Rows, distance: Any) -> Codebook:
 def overall_variances(rows: Rows, distance: Any = "euclidean") -> np.ndarray:
     """The variance (D,) of each column over all rows."""
     return cell_variances(typical_row(rows, distance), rows)[0]
+
+
+class FullSearch:
+    """The statistics of each step of one run of K-means, from the distances to all codewords."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+
+    def accumulate(self, codebook: Codebook, keep_codes: bool = False) -> Cells:
+        return self.rows.sum(partial(accumulate_cells, keep_codes=keep_codes), codebook)

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from earmark.core.checks import check_array, check_integer
 from earmark.core.errors import DataError
-from earmark.core.rows import Chunk, Rows, as_rows, check_finite, read_only
+from earmark.core.rows import Chunk, Rows
+from earmark.core.tables import as_rows, check_finite, read_only
 from earmark.io.model_file import Saveable
 from earmark.vq.distances import Distance, as_distance
 from earmark.vq.search import MAX_CODEWORDS
@@ -25,9 +27,9 @@ class Codebook(Saveable):
         object.__setattr__(self, "codewords", read_only(as_rows(self.codewords).copy()))
         check_array("codewords", self.codewords, (None, None))
         check_integer("the number of codewords", self.size, high=MAX_CODEWORDS)
-        as_distance(self.distance)
+        _ = self.measure  # refuses an unknown distance
 
-    @property
+    @cached_property
     def measure(self) -> Distance:
         return as_distance(self.distance)
 
@@ -59,11 +61,12 @@ class Codebook(Saveable):
         return self.measure.nearest(rows, self.codewords_as(rows.dtype))
 
     def codewords_as(self, dtype: np.dtype) -> np.ndarray:
-        return read_only(self.codewords.astype(dtype, copy=False))
+        return read_only(self.codewords if self.codewords.dtype is dtype else self.codewords.astype(dtype))
 
     def encode(self, rows: Any) -> np.ndarray:
         """The code of each row."""
-        return self.nearest(rows)[0]
+        rows = as_rows(rows, self.codewords.shape[1])
+        return self.measure.codes(rows, self.codewords_as(rows.dtype))
 
     def decode(self, codes: Any) -> np.ndarray:
         """The codeword of each code."""

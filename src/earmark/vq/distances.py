@@ -12,7 +12,7 @@ import numpy as np
 
 from earmark.core.checks import check_array, check_choice
 from earmark.core.errors import DataError
-from earmark.core.rows import as_rows, as_weights, check_finite, read_only
+from earmark.core.tables import as_rows, as_weights, check_finite, read_only
 from earmark.io.model_file import Saveable
 from earmark.vq import search
 
@@ -47,6 +47,10 @@ class Distance:
     def distortions(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
         """(codewords, rows)."""
         return self.rescale(search.all_distortions(*self.embed(rows, codewords), self.term), rows.shape[1])
+
+    def codes(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
+        """Each row's nearest codeword."""
+        return search.nearest_codes(*self.embed(rows, codewords), self.term)
 
     def nearest(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest codeword, and its distortion."""
@@ -92,7 +96,9 @@ class WeightedEuclidean(Distance, Saveable):
             raise DataError(f"X has {rows.shape[1]} columns, but the distance weighs {len(self.weights)}")
         root, times = self._root.astype(rows.dtype), np.multiply if self.weights.ndim == 1 else np.matmul
         with np.errstate(invalid="ignore"):
-            return as_rows(times(rows - codewords[0], root)), as_rows(times(codewords - codewords[0], root))
+            embedded = as_rows(times(rows - codewords[0], root))
+        check_finite(rows, embedded[:, 0])  # a matrix would spread NaN, and hide its column
+        return embedded, as_rows(times(codewords - codewords[0], root))
 
 
 class Cosine(Distance):
@@ -193,6 +199,9 @@ class CustomDistance(Distance):
         ):
             raise DataError("a distance function(rows, codeword) must give one finite number >= 0 a row")
         return np.maximum(found, 0)
+
+    def codes(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
+        return self.nearest(rows, codewords)[0]
 
     def nearest(self, rows: np.ndarray, codewords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         codes, least = np.zeros(len(rows), np.int32), np.full(len(rows), np.inf, rows.dtype)

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.core.checks import check_array, check_choice, check_integer, check_number
 from earmark.core.errors import DataError, OptionError
-from earmark.core.rows import as_rows, check_finite
+from earmark.core.tables import as_rows, check_finite
 from earmark.io.model_file import Saveable
 from earmark.vq.distances import as_distance, pairwise_distances
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from earmark.core.checks import check_array, check_choice, check_integer, check_number
-from earmark.core.rows import Rows, as_random_state, as_rows
+from earmark.core.checks import as_random_state, check_array, check_choice, check_integer, check_number
+from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
+from earmark.core.tables import as_rows
 from earmark.vq.cells import overall_variances
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import as_distance

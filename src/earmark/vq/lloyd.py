@@ -9,9 +9,10 @@ import numpy as np
 
 from earmark.core.checks import check_integer, check_number
 from earmark.core.fitting import Fit, Step, fit_loop
-from earmark.core.rows import Rows, as_rows
-from earmark.vq.bounds import BoundedSearch, FullSearch, can_bound
-from earmark.vq.cells import Cells, centroids, farthest_rows
+from earmark.core.rows import Chunk, Rows
+from earmark.core.tables import as_rows
+from earmark.vq.bounds import BoundedSearch, can_bound
+from earmark.vq.cells import Cells, FullSearch, centroids, farthest_rows
 from earmark.vq.codebook import Codebook
 
 
@@ -63,7 +64,7 @@ class Clustering(Fit[Any]):
 def lloyd(start: Codebook, rows: Rows, stopping: Stopping, keep_codes: bool = True) -> Clustering:
     """Refine a codebook. The objective is the total distortion."""
     codebook = Codebook(start.codewords.astype(rows.dtype), start.distance)
-    search = BoundedSearch(rows) if can_bound(codebook, rows) else FullSearch(rows)
+    search = _search_for(codebook, rows)
     assignments: deque[tuple[int, ...]] = deque(maxlen=2)
 
     def has_converged(step: Step[Codebook, Cells]) -> bool:
@@ -75,6 +76,35 @@ def lloyd(start: Codebook, rows: Rows, stopping: Stopping, keep_codes: bool = Tr
         codebook, search.accumulate, update, max_steps=stopping.max_iter, has_converged=has_converged
     )
     return Clustering.of(fit, search, keep_codes)
+
+
+def _search_for(codebook: Codebook, rows: Rows) -> FullSearch:
+    """All give the statistics of a full search; some do less work."""
+    if codebook.distance == "cosine" and not rows.sum(_count_zero_rows, None):
+        units = rows.derive(codebook.measure.summands)
+        return _SphericalSearch(rows, _search_for(Codebook(codebook.codewords), units))
+    return BoundedSearch(rows) if can_bound(codebook, rows) else FullSearch(rows)
+
+
+def _count_zero_rows(_: None, chunk: Chunk) -> int:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return int(np.count_nonzero(np.vecdot(chunk.rows, chunk.rows) == 0))
+
+
+class _SphericalSearch(FullSearch):
+    """Between unit vectors, 1 - cos is half the squared Euclidean distance."""
+
+    def __init__(self, rows: Rows, among_units: FullSearch) -> None:
+        super().__init__(rows)
+        self.among_units = among_units
+
+    def accumulate(self, codebook: Codebook, keep_codes: bool = False) -> Cells:
+        directions = codebook.measure.summands(codebook.codewords)
+        if not directions.any(axis=1).all():
+            return super().accumulate(codebook, keep_codes)
+        cells = self.among_units.accumulate(Codebook(directions), keep_codes)
+        gaps = cells.gaps + cells.counts[:, None] * (directions - codebook.codewords)
+        return replace(cells, gaps=gaps, distortions=cells.distortions / 2)
 
 
 def _update(rows: Rows, codebook: Codebook, cells: Cells) -> Codebook:

@@ -58,7 +58,8 @@ class Quantiser(TableTransformer, Saveable):
 
     def predict(self, X: Any) -> np.ndarray:
         """The code of each row."""
-        return self._new_rows(X).apply(self.codebook_.encode)
+        self._require_fitted()
+        return self._apply(self.codebook_.encode, X)
 
     def _transform_rows(self) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
         codewords, distance = self.codebook_.codewords, self.codebook_.distance

@@ -1,104 +1,59 @@
 """Kernels that compare rows with codewords, by a sum over columns of one of three terms."""
 
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
-from earmark.core.jit import inline, kernel, subroutine
-from earmark.core.lane_math import sqrt
+from earmark.core.jit import inline, kernel
 from earmark.core.lanes import (
-    LANES,
-    WIDE,
     lane_count,
     lane_sum,
     load,
     load_first,
-    maximum,
     minimum,
-    prefetch,
     splat,
     store,
     store_first,
     where,
 )
-from earmark.core.rows import read_only
-from earmark.core.tiles import TILE_REGISTERS, fill_tile, new_tile
+from earmark.core.tables import check_finite, read_only
+from earmark.core.tiles import TILE_REGISTERS, fetch_part, fill_tile, scratch, tile_length
+from earmark.vq.expansion import Expanded, search_expanded
 
 SQUARE, ABSOLUTE, UNEQUAL = range(3)
-# A group of codewords fills this many registers, and is a multiple of the 4 that are searched at once.
-GROUP_REGISTERS = 1 if LANES >= 8 else 2
-BLOCK = 512  # rows whose bounds lie together
 MAX_CODEWORDS = 2**24  # lanes hold codes as floats
 
 
-class Expanded(NamedTuple):
-    """Codewords c, measured from a centre, for squared distances as |x|² + |c|² - 2 x·c.
-
-    That takes half the operations, but cancels. Times |x|² + distance², `error` bounds its rounding error.
-    """
-
-    centre: np.ndarray
-    slopes: np.ndarray  # -2c
-    norms: np.ndarray  # |c|²
-    error: float
-
-    @classmethod
-    def of(cls, codewords: np.ndarray) -> "Expanded":
-        centre = codewords.sum(axis=0) / len(codewords)
-        centred = codewords - centre
-        error = 5 * (codewords.shape[1] + 4) * float(np.finfo(codewords.dtype).eps)
-        return cls(centre, -2 * centred, np.vecdot(centred, centred), error)
-
-
 def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
-    """The nearest codeword of each row; the first, if several are as near."""
-    if term != SQUARE or len(codewords) < 4 or _is_few(codewords) or rows.size * len(codewords) < 2**19:
+    """The nearest codeword of each row; the first, if several are as near. Refuses NaN and infinity."""
+    if term != SQUARE or rows.size * len(codewords) < 2**18 or len(codewords) < 4 or _is_few(codewords):
         return search_directly(rows, codewords, term)
     codes = search_expanded(
         rows, Expanded.of(codewords), np.arange(len(rows)), np.empty((0, 0, 0), rows.dtype)
     )
-    if (unsure := np.flatnonzero(codes < 0)).size:
+    if (unsure := (codes < 0).nonzero()[0]).size:
         codes[unsure] = search_directly(read_only(rows[unsure]), codewords, term)
     return codes
 
 
 def _is_few(codewords: np.ndarray) -> bool:
     """Whether turning rows into tiles would cost more than it saves."""
-    return 12 * len(codewords) <= codewords.shape[1] + 10
+    return 32 * len(codewords) <= codewords.shape[1]
 
 
 def search_directly(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
-    codes, width = np.empty(len(rows), np.int32), rows.shape[1]
-    if _is_few(codewords):
-        _search_by_row(rows, codewords, term, codes)
-        return codes
-    space = new_tile(width + 1, rows.dtype)
-    _search_directly(rows, np.zeros(width, rows.dtype), codewords, term, space[:width], space[width], codes)
-    return codes
-
-
-def search_expanded(
-    rows: np.ndarray, expanded: Expanded, numbers: np.ndarray, bounds: np.ndarray
-) -> np.ndarray:
-    """The codes of the rows of these rising `numbers`; -1 where the best two lie within rounding error.
-
-    `bounds` (blocks, groups, BLOCK) gets for each a lower bound on its distance to the other codewords of
-    each group.
-    """
-    codes, width = np.empty(len(numbers), np.int32), rows.shape[1]
-    space = new_tile(width + 1 + bounds.shape[1], rows.dtype)
-    gathered = read_only(np.empty((space.shape[1], width), rows.dtype))  # typed as the rows are
-    _search_expanded(
-        rows, numbers, *expanded, gathered, space[:width], space[width], space[width + 1 :], codes, bounds
-    )
+    codes = np.empty(len(rows), np.int32)
+    search = _search_by_row if _is_few(codewords) else _search_by_tile
+    if not search(rows, codewords, term, codes) < math.inf:
+        check_finite(rows, math.nan)
     return codes
 
 
 def all_distortions(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
     """(codewords, rows)."""
     out = np.empty((len(codewords), len(rows)), rows.dtype)
-    origin = np.zeros(rows.shape[1], rows.dtype)
-    _measure_all(rows, origin, codewords, term, new_tile(rows.shape[1], rows.dtype), out)
+    _measure_all(rows, codewords, term, out)
     return out
 
 
@@ -115,7 +70,7 @@ def _add_term(total: Any, gap: Any, term: int) -> Any:
 def tile_distortions(tile: np.ndarray, codewords: np.ndarray, code: int, term: int) -> Any:
     total = splat(0, tile, TILE_REGISTERS)
     for column in range(tile.shape[0]):
-        gap = load(tile, column * tile.shape[1], TILE_REGISTERS) - codewords[code, column]
+        gap = load(tile, column * tile_length(tile), TILE_REGISTERS) - codewords[code, column]
         total = _add_term(total, gap, term)
     return total
 
@@ -131,7 +86,9 @@ def row_distortion(rows: np.ndarray, row: int, codewords: np.ndarray, code: int,
 
 
 @kernel
-def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> None:
+def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> float:
+    """Gives 0, or NaN if the least distortion of some row is not finite."""
+    spoilt = 0.0
     for row in range(len(rows)):
         least, best = row_distortion(rows, row, codewords, 0, term), 0
         for code in range(1, len(codewords)):
@@ -139,136 +96,41 @@ def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np
             best += (code - best) * (distortion < least)
             least = min(least, distortion)
         codes[row] = best
+        spoilt += 0 * least
+    return spoilt
 
 
 @kernel
-def _measure_all(
-    rows: np.ndarray, origin: np.ndarray, codewords: np.ndarray, term: int, tile: np.ndarray, out: np.ndarray
-) -> None:
-    for first in range(0, len(rows), tile.shape[1]):
-        count = fill_tile(rows, first, origin, tile)
-        for code in range(len(codewords)):
-            store_first(out, code * len(rows) + first, tile_distortions(tile, codewords, code, term), count)
-
-
-@kernel
-def _search_directly(
-    rows: np.ndarray,
-    origin: np.ndarray,
-    codewords: np.ndarray,
-    term: int,
-    tile: np.ndarray,
-    found: np.ndarray,
-    codes: np.ndarray,
-) -> None:
-    for first in range(0, len(rows), tile.shape[1]):
-        count = fill_tile(rows, first, origin, tile)
+def _search_by_tile(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> float:
+    """As `_search_by_row`."""
+    width, length, spoilt = rows.shape[1], tile_length(rows), splat(0, rows, TILE_REGISTERS)
+    space, origin = scratch(width + 1, length, rows.dtype), np.zeros(width, rows.dtype)
+    tile, found = space[:width], space[width]
+    for first in range(0, len(rows), length):
+        count, upcoming = fill_tile(rows, first, origin, tile), rows[first + length : first + 2 * length]
         least, best = splat(np.inf, tile, TILE_REGISTERS), splat(0, tile, TILE_REGISTERS)
         for code in range(len(codewords)):
+            fetch_part(upcoming, code, len(codewords))
             distortions = tile_distortions(tile, codewords, code, term)
             best = where(distortions < least, code, best)
             least = minimum(distortions, least)
+        store(found, 0, least)
+        spoilt += 0 * load_first(found, 0, count, TILE_REGISTERS)
         store(found, 0, best)
         for row in range(count):
             codes[np.uint64(first + row)] = found[row]
-
-
-@inline
-def _keep_best(scores: Any, code: int, least: Any, second: Any, best: Any) -> tuple[Any, Any, Any]:
-    return minimum(scores, least), minimum(maximum(scores, least), second), where(scores < least, code, best)
-
-
-@inline
-def lower_bound(scores: Any, own_norms: Any, error: float) -> Any:
-    """A distance that the true one is sure to exceed, from |c|² - 2 x·c and |x|²."""
-    return sqrt(maximum(scores * (1 - error) + own_norms * (1 - 2 * error), 0))
-
-
-@subroutine
-def _search_tile(
-    tile: np.ndarray,
-    slopes: np.ndarray,
-    norms: np.ndarray,
-    error: float,
-    found: np.ndarray,
-    minima: np.ndarray,
-) -> None:
-    lanes, length, last = lane_count(tile), tile.shape[1], len(norms) - 1
-    for lane in range(0, length, WIDE * lanes):
-        least = second = splat(np.inf, tile, WIDE)
-        best = own_norms = splat(0, tile, WIDE)
-        for group in range(len(minima)):
-            store(minima, group * length + lane, least)
-        for k0 in range(0, last + 1, 4):
-            k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
-            sum0, sum1 = splat(norms[k0], tile, WIDE), splat(norms[k1] if k1 > k0 else np.inf, tile, WIDE)
-            sum2 = splat(norms[k2] if k2 > k1 else np.inf, tile, WIDE)
-            sum3 = splat(norms[k3] if k3 > k2 else np.inf, tile, WIDE)
-            for column in range(tile.shape[0]):
-                values = load(tile, column * length + lane, WIDE)
-                sum0 += values * slopes[k0, column]
-                sum1 += values * slopes[k1, column]
-                sum2 += values * slopes[k2, column]
-                sum3 += values * slopes[k3, column]
-            least, second, best = _keep_best(sum0, k0, least, second, best)
-            least, second, best = _keep_best(sum1, k1, least, second, best)
-            least, second, best = _keep_best(sum2, k2, least, second, best)
-            least, second, best = _keep_best(sum3, k3, least, second, best)
-            if len(minima):
-                offset, lowest = (
-                    k0 // (GROUP_REGISTERS * lanes) * length + lane,
-                    minimum(minimum(sum0, sum1), minimum(sum2, sum3)),
-                )
-                store(minima, offset, minimum(lowest, load(minima, offset, WIDE)))
-        for column in range(tile.shape[0]):
-            values = load(tile, column * length + lane, WIDE)
-            own_norms += values * values
-        is_sure = second - least > (own_norms * 2 + second) * error
-        store(found, lane, where(is_sure, best, -1))
-        for offset in range(lane, minima.size, length):
-            others = maximum(load(minima, offset, WIDE), second)
-            store(minima, offset, where(is_sure, lower_bound(others, own_norms, error), 0))
-
-
-@subroutine
-def _gather(rows: np.ndarray, numbers: np.ndarray, gathered: np.ndarray) -> None:
-    width = rows.shape[1]
-    for place in range(min(len(numbers), len(gathered))):
-        start, ahead = numbers[place] * width, numbers[min(place + 16, len(numbers) - 1)] * width
-        for column in range(0, width, lane_count(rows)):
-            prefetch(rows, ahead + column)
-            values = load_first(rows, start + column, width - column)
-            store_first(gathered, place * width + column, values, width - column)
+    return lane_sum(spoilt)
 
 
 @kernel
-def _search_expanded(
-    rows: np.ndarray,
-    numbers: np.ndarray,
-    centre: np.ndarray,
-    slopes: np.ndarray,
-    norms: np.ndarray,
-    error: float,
-    gathered: np.ndarray,
-    tile: np.ndarray,
-    found: np.ndarray,
-    minima: np.ndarray,
-    codes: np.ndarray,
-    bounds: np.ndarray,
-) -> None:
-    for first in range(0, len(numbers), tile.shape[1]):
-        if len(numbers) == len(rows):
-            count = fill_tile(rows, first, centre, tile)
-        else:
-            _gather(rows, numbers[first:], gathered)
-            count = fill_tile(gathered[: len(numbers) - first], 0, centre, tile)
-        _search_tile(tile, slopes, norms, error, found, minima)
-        for row in range(count):
-            codes[np.uint64(first + row)] = found[row]
-        for row in range(count if len(minima) else 0):
-            block, place = divmod(np.uint64(numbers[first + row]), np.uint64(BLOCK))
-            for group in range(len(minima)):
-                bounds[block, group, place] = minima[group, row]
+def _measure_all(rows: np.ndarray, codewords: np.ndarray, term: int, out: np.ndarray) -> None:
+    width, length = rows.shape[1], tile_length(rows)
+    tile, origin = scratch(width, length, rows.dtype), np.zeros(width, rows.dtype)
+    for first in range(0, len(rows), length):
+        count, upcoming = fill_tile(rows, first, origin, tile), rows[first + length : first + 2 * length]
+        for code in range(len(codewords)):
+            fetch_part(upcoming, code, len(codewords))
+            store_first(out, code * len(rows) + first, tile_distortions(tile, codewords, code, term), count)
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from earmark.core.rows import Rows, as_rows, check_finite, members_by_code
+from earmark.core.rows import Rows, members_by_code
+from earmark.core.tables import as_rows, check_finite
 from earmark.vq.cells import farthest_rows
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance

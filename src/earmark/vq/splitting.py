@@ -9,8 +9,7 @@ import numpy as np
 from earmark.core.checks import check_choice, check_number
 from earmark.core.fitting import Fit
 from earmark.core.rows import Rows
-from earmark.vq.bounds import FullSearch
-from earmark.vq.cells import accumulate_cells, cell_variances, centroids, typical_row
+from earmark.vq.cells import FullSearch, accumulate_cells, cell_variances, centroids, typical_row
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import centroid, pairwise_distances
 from earmark.vq.lloyd import Clustering, Stopping, lloyd

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.core.checks import check_array
 from earmark.core.errors import DataError
-from earmark.core.rows import read_only
+from earmark.core.tables import read_only
 from earmark.vq.codebook import Codebook
 
 
@@ -38,6 +38,9 @@ class TreeCodebook(Codebook):
     def of(cls, nodes: np.ndarray, children: np.ndarray, distance: Any = "euclidean") -> "TreeCodebook":
         """From the codewords of all nodes."""
         return cls(nodes[children < 0], distance, branches=nodes[children >= 0], children=children)
+
+    def encode(self, rows: Any) -> np.ndarray:
+        return self.nearest(rows)[0]
 
     def _look_up(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_leaf, nodes = self.children < 0, np.empty((len(self.children), self.width), rows.dtype)

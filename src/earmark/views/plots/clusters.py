@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.core.checks import check_integer
 from earmark.core.errors import DataError
-from earmark.core.rows import as_rows, check_finite
+from earmark.core.tables import as_rows, check_finite
 from earmark.gmm.mixture import Mixture
 from earmark.views.plots.style import (
     BLUE,

@@ -1,0 +1,178 @@
+"""The kernel of the E step. Responsibilities exist for one tile at a time.
+
+Sums are taken about each component's own mean, so that float32 is enough within a chunk.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from earmark.core.jit import kernel, subroutine
+from earmark.core.lanes import WIDE, add_into, convert, lane_count, lane_sum, load, load_first, store, where
+from earmark.core.matrices import multiply
+from earmark.core.tiles import TILE_REGISTERS, fetch_part, fill_tile, scratch, tile_length
+from earmark.gmm.scoring import log_sum_exp, score_tile
+
+
+@kernel
+def sum_moments(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    centre: np.ndarray,
+    factors: np.ndarray,
+    shifts: np.ndarray,
+    constants: np.ndarray,
+    about: np.ndarray,
+    scored: bool,
+) -> tuple[Any, ...]:
+    """The log-likelihood, and the counts, means and scatter, from sums taken `about` points (C, D).
+
+    `weights` has a column for each mixture; unless `scored`, they are the responsibilities too. The first
+    result is NaN if a sum overflowed. The last, (C, D), is the square of a mean's move where that move is
+    long enough to drown the scatter in rounding error, and elsewhere 0.
+    """
+    (size, width), mixtures, dtype = about.shape, weights.shape[1], rows.dtype
+    lanes, length = lane_count(rows), tile_length(rows)
+    padded = width + lanes - width % lanes
+    origins = scratch(size, padded, dtype)
+    for k in range(size):
+        for column in range(width):
+            origins[k, column] = about[k, column] - centre[column]
+        origins[k, width] = -1  # makes a column of ones, whose products with the others are the first moments
+    tile, scores = scratch(width, length, dtype), scratch(size, length, dtype)
+    densities, scales = scratch(mixtures, length, dtype), scratch(mixtures, length, dtype)
+    weight_tile, zeros = scratch(mixtures, length, dtype), np.zeros(mixtures, dtype)
+    if factors.ndim == 2:
+        sums, scatter = scratch(size, 2 * width * lanes, dtype), np.zeros((size, width))
+    else:
+        sums, scatter = scratch(size, (width + 1) * padded, about.dtype), np.zeros((size, width, width))
+        work = scratch(2 * length + width + 1, padded, dtype)
+    counts, objective, negligible = np.zeros(size), 0.0, 1e-10 if rows.itemsize == 4 else 1e-20
+
+    for first in range(0, len(rows), length):
+        count, upcoming = fill_tile(rows, first, centre, tile), rows[first + length : first + 2 * length]
+        fill_tile(weights, first, zeros, weight_tile)
+        if scored:
+            score_tile(tile, factors, shifts, constants, scores, upcoming)
+            log_sum_exp(scores, scores, densities, scales)
+        for mixture in range(mixtures):
+            scale = load(weight_tile, mixture * length, TILE_REGISTERS)
+            scale = where(scale > 1e-25, scale, 0)  # denormal numbers would slow all that follows
+            if scored:
+                objective += lane_sum(
+                    convert(scale * load(densities, mixture * length, TILE_REGISTERS), counts)
+                )
+                scale *= load(scales, mixture * length, TILE_REGISTERS)
+            else:
+                fetch_part(upcoming, mixture, mixtures)
+            for k in range(mixture * (size // mixtures), (mixture + 1) * (size // mixtures)):
+                shares = scale
+                if scored:
+                    relative = load(scores, k * length, TILE_REGISTERS)
+                    shares *= where(relative > negligible, relative, 0)
+                total = lane_sum(shares)
+                if total > 0:
+                    counts[k] += total
+                    store(scores, k * length, shares)
+                    if factors.ndim == 2:
+                        _add_diagonal(tile, scores[k], origins[k], sums[k])
+                    else:
+                        _add_full(rows[first : first + count], centre, scores[k], origins[k], work, sums[k])
+
+    means, drowned = np.zeros((size, width)), np.zeros((size, width))
+    for k in range(size):
+        moves = means[k]
+        if factors.ndim == 2:
+            _centre_diagonal(sums[k], counts[k], moves, scatter[k])
+        else:
+            _centre_full(sums[k], counts[k], moves, scatter[k])
+        for column in range(width):
+            move, spread = (
+                moves[column],
+                scatter[k, column] if factors.ndim == 2 else scatter[k, column, column],
+            )
+            if counts[k] > 1.5 and move * move * counts[k] * np.finfo(dtype).eps > 1e-4 * spread:
+                drowned[k, column] = move * move
+            means[k, column] = np.float64(centre[column]) + origins[k, column] + move
+            objective += 0 * spread
+    return objective, counts, means, scatter, drowned
+
+
+@subroutine
+def _add_diagonal(tile: np.ndarray, shares: np.ndarray, origin: np.ndarray, sums: np.ndarray) -> None:
+    """Add one component's first and second moments to `sums` (D, 2, lanes), with its shares in registers."""
+    lanes, length = lane_count(tile), tile_length(tile)
+    held = (
+        load(shares, 0),
+        load(shares, lanes),
+        load(shares, 2 * lanes),
+        load(shares, 3 * lanes),
+        load(shares, 4 * lanes),
+        load(shares, 5 * lanes),
+        load(shares, 6 * lanes),
+        load(shares, 7 * lanes),
+    )
+    for column in range(tile.shape[0]):
+        first, second = load(sums, 2 * column * lanes), load(sums, (2 * column + 1) * lanes)
+        for register in range(TILE_REGISTERS):
+            gap = load(tile, column * length + register * lanes) - origin[column]
+            weighted = gap * held[register]
+            first += weighted
+            second += weighted * gap
+        store(sums, 2 * column * lanes, first)
+        store(sums, (2 * column + 1) * lanes, second)
+
+
+@subroutine
+def _add_full(
+    rows: np.ndarray,
+    centre: np.ndarray,
+    shares: np.ndarray,
+    origin: np.ndarray,
+    work: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add to the lower triangle of `sums` (D + 1, padded) the products of the rows that have a share."""
+    lanes, length, width, padded = lane_count(rows), len(shares), rows.shape[1], work.shape[1]
+    gaps, weighted, products = work[:length], work[length : 2 * length], work[2 * length :]
+    used = 0
+    for column in range(0, padded, lanes):
+        used, middle, mean = 0, load_first(centre, column, width - column), load(origin, column)
+        for row in range(len(rows)):
+            gap = load_first(rows, row * width + column, width - column) - middle - mean
+            store(gaps, used * padded + column, gap)
+            store(weighted, used * padded + column, gap * shares[row])
+            used += shares[row] > 0
+    for column in range(0, width, WIDE * lanes):
+        end = min(column + WIDE * lanes, (width + lanes - 1) // lanes * lanes)
+        multiply(
+            weighted[:used, column : width + 1].T,
+            gaps[:used, column:end],
+            products[column:, column:end],
+            False,
+        )
+        for row in range(column, width + 1):
+            for offset in range(row * padded + column, row * padded + end, lanes):
+                add_into(sums, offset, convert(load(products, offset), sums))
+
+
+@subroutine
+def _centre_diagonal(sums: np.ndarray, count: float, moves: np.ndarray, scatter: np.ndarray) -> None:
+    """From one component's sums about its origin: the way to its mean, and the scatter about that."""
+    lanes = lane_count(sums)
+    for column in range(len(moves) if count > 0 else 0):
+        first = lane_sum(convert(load(sums, 2 * column * lanes), moves))
+        second = lane_sum(convert(load(sums, (2 * column + 1) * lanes), moves))
+        moves[column] = first / count
+        scatter[column] = second - first * moves[column]
+
+
+@subroutine
+def _centre_full(sums: np.ndarray, count: float, moves: np.ndarray, scatter: np.ndarray) -> None:
+    width = len(moves)
+    padded = len(sums) // (width + 1)
+    for row in range(width if count > 0 else 0):
+        first = sums[width * padded + row]
+        moves[row] = first / count
+        for column in range(row + 1):
+            scatter[row, column] = scatter[column, row] = sums[row * padded + column] - first * moves[column]
