@@ -46,7 +46,7 @@ def fill_tile(rows: np.ndarray, first: int, centre: np.ndarray, tile: np.ndarray
 def fetch_part(upcoming: np.ndarray, part: int, parts: int) -> None:
     """Start to fetch a part of the `upcoming` rows. Spread through the arithmetic, it causes no wait."""
     line = 64 // upcoming.itemsize
-    each = (np.intp(np.uint32(upcoming.size // line) // np.uint32(parts)) + 1) * line
+    each = (int(np.uint32(upcoming.size // line) // np.uint32(parts)) + 1) * line
     offset, end = part * each, min((part + 1) * each, upcoming.size)
     while offset < end:
         prefetch(upcoming, offset)

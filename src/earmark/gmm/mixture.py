@@ -41,7 +41,7 @@ class Mixture(Saveable):
     def _hold(self, *parameters: Any) -> None:
         for name, given in zip(("weights", "means", "covariances"), parameters, strict=True):
             vars(self)[name] = array = np.array(given, np.float64, order="C")
-            array.setflags(False)  # what the kernels read is derived once
+            array.setflags(write=False)  # what the kernels read is derived once
 
     def revised(self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Mixture":
         """With the parameters that an M step gave. Only their shapes are checked, to keep a step short."""

@@ -93,7 +93,7 @@ def _sum_gaps(
     last = (width - 1) // lanes * lanes
     length, to_squares = max(512, 16 * size), last + lanes if by_column else 0
     run = scratch(size, last + lanes + max(to_squares, lanes), rows.dtype)
-    counts, totals, checksum = np.zeros(size), np.zeros(run.shape), 0
+    counts, totals, checksum = np.zeros(size), np.zeros(run.shape), np.intp(0)
     for first in range(0, len(rows), length):
         for row in range(np.uint64(first), np.uint64(min(first + length, len(rows)))):
             code, weight, squares = np.uint32(codes[row]), weights[row], splat(0, rows)
@@ -115,13 +115,13 @@ def _sum_gaps(
             add_into(totals, offset, convert(load(run, offset), totals))
             store(run, offset, splat(0, run))
     gaps, by_cell, total = np.zeros((size, width)), np.zeros((size, width if by_column else 1)), 0.0
-    for code in range(size):
-        counts[code] *= scale
+    for k in range(size):
+        counts[k] *= scale
         for column in range(width):
-            gaps[code, column] = scale * totals[code, column]
+            gaps[k, column] = scale * totals[k, column]
         for column in range(width if by_column else lanes):
-            square = totals[code, last + lanes + column]
-            by_cell[code, column * by_column] += scale * square
+            square = totals[k, last + lanes + column]
+            by_cell[k, column * by_column] += scale * square
             total += square
     return counts, gaps, by_cell, total, checksum
 
