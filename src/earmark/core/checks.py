@@ -53,14 +53,14 @@ def check_array(name: str, array: Any, shape: tuple[int | None, ...], *, kinds: 
     ):
         expected = ", ".join("any" if length is None else str(length) for length in shape)
         raise DataError(f"{name} must have the shape ({expected}), not {array.shape}")
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all` on a small array
         raise DataError(f"{name} contains NaN or infinity")
 
 
 def check_probabilities(name: str, array: Any, shape: tuple[int | None, ...]) -> None:
     """Require a distribution along the last axis."""
     check_array(name, array, shape)
-    if (array < 0).any() or (np.abs(array.sum(axis=-1) - 1) > 1e-5).any():
+    if np.count_nonzero(array < 0) or np.count_nonzero(abs(np.add.reduce(array, -1) - 1) > 1e-5):
         raise DataError(f"{name} must hold probabilities that sum to 1")
 
 

@@ -1,31 +1,30 @@
-"""Emissions of vectors: a mixture of Gaussians for each emitter, on the statistics and update of `gmm`."""
+"""Emissions of vectors: a mixture of Gaussians for each emitter, on the statistics and floors of `gmm`."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.moments import Moments
 from earmark.gmm.statistics import state_moments
-from earmark.gmm.updates import update
+from earmark.gmm.updates import FLOAT32_RESOLUTION
 from earmark.hmm.trellis import Scores
 
 
 class Prior(NamedTuple):
-    """A normal-inverse-Wishart prior as imagined data, for each of the C components of all emitters."""
+    """A normal-inverse-Wishart prior as imagined data, and a floor, for the C components of all emitters."""
 
-    means: np.ndarray  # (C, D)
-    mean_counts: np.ndarray  # (C,) rows imagined at `means`
-    scatter: (
-        np.ndarray
-    )  # (G, D) or (G, D, D), for each of G equal groups of components that share a covariance
-    scatter_counts: np.ndarray  # rows imagined behind `scatter`, in a shape that fits it
+    rows: Moments | None  # imagined at the prior's means
+    scatter: np.ndarray  # (G, D) or (G, D, D), for G equal groups of components that share a covariance
+    scatter_counts: Any  # rows imagined behind `scatter`, in a shape that fits it
+    floor: np.ndarray  # (D,) the least variances
 
 
 @dataclass(frozen=True, eq=False)
 class Densities:
     stack: Mixture
+    prior: Prior | None = None  # made at the first step of a fit, and handed on
 
     def score(self, steps: np.ndarray) -> Scores:
         return Scores(self.stack.log_density(steps).astype(np.float64, copy=False))
@@ -39,26 +38,33 @@ class Densities:
             draws[emitters == emitter] = self.stack[emitter].sample(int(count), generator)[0]
         return draws
 
-    def update(self, moments: Moments, prior: Prior, learn: str, variance_floor: float) -> "Densities":
-        """The MAP means and covariances. Weights stay as they are."""
-        stack, groups = self.stack, len(prior.scatter)
-        joint = moments
-        if prior.mean_counts.any():
-            joint += Moments(prior.mean_counts, prior.means, np.zeros_like(moments.scatter))
+    def update(self, moments: Moments, prior: Prior, learn: str, weights: np.ndarray) -> "Densities":
+        """With these weights, and the MAP means and covariances. What has seen no data stays as it was."""
+        stack, old_means = self.stack, self.stack.means.reshape(moments.means.shape)
+        joint = moments if prior.rows is None else moments + prior.rows
         if "m" not in learn:
-            joint = joint.about(stack.means.reshape(joint.means.shape))
-        scatter = joint.scatter.reshape(groups, -1, *joint.scatter.shape[1:]).sum(axis=1) + prior.scatter
-        counts = moments.counts.reshape(groups, -1).sum(axis=1).reshape(-1, *[1] * (scatter.ndim - 1))
-        covariances = np.repeat(
-            scatter / np.maximum(counts + prior.scatter_counts, 1e-5), len(joint.counts) // groups, 0
-        )
-        # Whatever shares a covariance changes together; an emitter that saw nothing keeps its mean.
-        is_seen = joint.counts > 1e-10
-        changes = np.repeat(is_seen.reshape(groups, -1).any(axis=1), len(is_seen) // groups).astype(float)
-        means = np.where(is_seen[:, None], joint.means, stack.means.reshape(joint.means.shape))
-        posterior = Moments(changes, means, (covariances.T * changes).T)
-        floor = variance_floor * column_variances(moments)
-        return Densities(update(stack, posterior, floor=floor, learn="".join(set(learn) & set("mc"))))
+            joint = joint.about(old_means)
+        means, covariances, is_seen = joint.means, stack.covariances, joint.counts > 1e-10
+        if "c" in learn:
+            covariances = self._covariances(joint.scatter, moments.counts, prior)
+        if np.count_nonzero(is_seen) < len(is_seen):
+            means = np.where(is_seen[:, None], means, old_means)
+            # Whatever shares a covariance changes together.
+            changes = is_seen.reshape(len(prior.scatter), -1).any(axis=1, keepdims=True)
+            covariances = np.where(
+                changes, *(each.reshape(len(changes), -1) for each in (covariances, stack.covariances))
+            )
+        arrays = means.reshape(stack.means.shape), covariances.reshape(stack.covariances.shape)
+        return Densities(stack.revised(weights, *arrays), prior)
 
-    def with_weights(self, weights: np.ndarray) -> "Densities":
-        return Densities(replace(self.stack, weights=weights))
+    def _covariances(self, scatter: np.ndarray, counts: np.ndarray, prior: Prior) -> np.ndarray:
+        form, groups = self.stack.form, len(prior.scatter)
+        if form.is_tied:
+            scatter = scatter.reshape(groups, -1, *scatter.shape[1:]).sum(axis=1)
+            counts = counts.reshape(groups, -1).sum(axis=1)
+        counts = (counts[:, None, None] if form.is_matrix else counts[:, None]) + prior.scatter_counts
+        spreads = (scatter + prior.scatter) / np.maximum(counts, 1e-5)
+        floored = form.apply_floor(
+            spreads.mean(axis=1) if form.is_spherical else spreads, prior.floor, FLOAT32_RESOLUTION
+        )
+        return floored.repeat(len(self.stack.weights) // groups, axis=0) if form.is_tied else floored

@@ -9,7 +9,7 @@ from earmark.core.checks import check_array, check_choice, check_number
 from earmark.core.runner import Jobs
 from earmark.gmm.covariances import FORMS, Form
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments
+from earmark.gmm.moments import Moments, column_variances
 from earmark.hmm.batches import Batches
 from earmark.hmm.densities import Densities, Prior
 from earmark.hmm.estimator import BaseHMM
@@ -56,11 +56,18 @@ class DensityHMM(BaseHMM):
         check_number("variance_floor", self.variance_floor, positive=True)
         return self.variance_floor
 
-    def _mean_prior(
-        self, shape: tuple[int, ...], weight_shape: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        means = spread_prior(self.means_prior, shape, "means_prior").reshape(-1, shape[-1])
-        return means, spread_prior(self.means_weight, weight_shape, "means_weight").ravel().clip(0)
+    def _prior(self, moments: Moments, shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> Prior:
+        """For components of this `shape`. The floor follows the columns' variances, which no step changes."""
+        width, rows = moments.means.shape[1], None
+        means = spread_prior(self.means_prior, (*shape, width), "means_prior")
+        counts = spread_prior(self.means_weight, weight_shape, "means_weight")
+        if np.count_nonzero(counts):
+            rows = Moments(counts.ravel().clip(0), means.reshape(-1, width), np.zeros_like(moments.scatter))
+        return Prior(rows, *self._covariance_prior(width), self._floor * column_variances(moments))
+
+    def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:
+        """The `scatter` and `scatter_counts` of a `Prior`."""
+        raise NotImplementedError
 
 
 class GaussianHMM(DensityHMM):
@@ -154,15 +161,17 @@ class GaussianHMM(DensityHMM):
         return [stack.means.reshape(*self._emitter_shape, -1), covariances.reshape(self._shape(stack.width))]
 
     def update_emission(self, emission: Densities, statistics: Moments) -> Densities:
-        emitters, form, width = self._emitter_shape, self._form, emission.stack.width
-        own = statistics.scatter.shape[1:]
-        scatter = spread_prior(self.covars_prior, own if form.is_tied else (*emitters, *own), "covars_prior")
-        check_number("covars_weight", self.covars_weight)
-        counts = np.array(max(self.covars_weight - (width if form.is_matrix else 1), 0))
-        prior = Prior(
-            *self._mean_prior((*emitters, width), (*emitters, 1)), scatter.reshape(-1, *own), counts
+        prior = emission.prior or self._prior(statistics, self._emitter_shape, (*self._emitter_shape, 1))
+        return emission.update(statistics, prior, self.params, emission.stack.weights)
+
+    def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:
+        form = self._form
+        own = (width, width) if form.is_matrix else (width,)
+        scatter = spread_prior(
+            self.covars_prior, own if form.is_tied else (*self._emitter_shape, *own), "covars_prior"
         )
-        return emission.update(statistics, prior, self.params, self._floor)
+        check_number("covars_weight", self.covars_weight)
+        return scatter.reshape(-1, *own), float(max(self.covars_weight - (width if form.is_matrix else 1), 0))
 
     def count_emission_parameters(self) -> int:
         means = self._array("means_")

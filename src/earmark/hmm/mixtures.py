@@ -10,7 +10,7 @@ from earmark.core.runner import Jobs
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments
 from earmark.hmm.batches import Batches
-from earmark.hmm.densities import Densities, Prior
+from earmark.hmm.densities import Densities
 from earmark.hmm.gaussian import DensityHMM
 from earmark.hmm.hidden_chain import reestimate, spread_prior
 
@@ -90,14 +90,13 @@ class GMMHMM(DensityHMM):
         return [each.reshape(*self._emitter_shape, *each.shape[1:]) for each in arrays]
 
     def update_emission(self, emission: Densities, statistics: Moments) -> Densities:
-        shape, stack = self._component_shape, emission.stack
-        prior = Prior(*self._mean_prior((*shape, stack.width), shape), *self._covariance_prior(stack.width))
-        emission = emission.update(statistics, prior, self.params, self._floor)
-        if "w" not in self.params:
-            return emission
-        old, counts = stack.weights.reshape(shape), statistics.counts.reshape(shape)
-        weights = reestimate(old, counts, self.weights_prior, "weights_prior", keep_zeros=False)
-        return emission.with_weights(weights.reshape(stack.weights.shape))
+        shape, weights = self._component_shape, emission.stack.weights
+        if "w" in self.params:
+            old, counts = weights.reshape(shape), statistics.counts.reshape(shape)
+            new = reestimate(old, counts, self.weights_prior, "weights_prior", keep_zeros=False)
+            weights = new.reshape(weights.shape)
+        prior = emission.prior or self._prior(statistics, shape, shape)
+        return emission.update(statistics, prior, self.params, weights)
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, np.ndarray]:
         """hmmlearn's inverse-Wishart or inverse-gamma prior, as a scatter and a count. None adds nothing."""
