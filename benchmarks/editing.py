@@ -1,8 +1,6 @@
-"""Cutting, the review page, label files and scoring. Needs the ffmpeg program, and Chromium for the page."""
+"""Cutting and the review page. Needs the ffmpeg program, and Chromium for the page."""
 
-import csv
 import itertools
-import json
 import random
 import statistics
 import subprocess
@@ -10,15 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from praatio import textgrid
-from sklearn.metrics import precision_recall_fscore_support
-
 import earmark
 from benchmarks import browser
 from benchmarks.harness import EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
 from earmark import Segment
-from earmark.io.labels import FORMATS
 
 PAGE = "benchmarks/editing.md"
 FFMPEG = ["ffmpeg", "-v", "error", "-y"]
@@ -48,12 +41,11 @@ def recording(folder: Path, minutes: int, extension: str) -> tuple[Path, Path]:
     return path, path.with_suffix(".csv")
 
 
-def compare(table: Table, name: str, ours, baseline_name: str, baseline, warm_up: bool = True) -> None:
-    times = in_turns({"ours": ours, "baseline": baseline}, rounds=3, budget=2, warm_up=warm_up)
+def compare(table: Table, name: str, ours, baseline_name: str, baseline) -> None:
+    runs = {"ours": lambda: run(*ours), "baseline": lambda: run(*baseline)}
+    times = in_turns(runs, rounds=3, budget=5, warm_up=False)
     ratio = times["baseline"] / times["ours"]
-    table.add(
-        name, duration(times["ours"]), baseline_name, duration(times["baseline"]), f"{ratio:.2f}x", "none"
-    )
+    table.add(name, duration(times["ours"]), baseline_name, duration(times["baseline"]), f"{ratio:.2f}x", 1)
 
 
 def cut_speed(table: Table, folder: Path, wants) -> None:
@@ -70,16 +62,14 @@ def cut_speed(table: Table, folder: Path, wants) -> None:
         quality = {"mp3": ["-b:a", "192k"], "m4a": ["-b:a", "192k"], "opus": ["-b:a", "128k"]}.get(target, [])
         ours = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech", "-o", output]
         theirs = [*FFMPEG, "-i", path, "-af", f"aselect='{select}',asetpts=N/SR/TB", *quality, output]
-        compare(
-            table, name, lambda c=ours: run(*c), "ffmpeg `aselect`", lambda c=theirs: run(*c), warm_up=False
-        )
+        compare(table, name, ours, "ffmpeg `aselect`", theirs)
     if wants(name := "`earmark cut`, 60 min, wav to clips"):
         path, labels = recording(folder, 60, "wav")
         segments = earmark.read_labels(labels)
         ours = [EARMARK, "cut", path, "--labels", labels, "--keep", "speech,music", "-o", f"{folder}/clips/"]
         times = ",".join(str(s.start) for s in segments[1:])
         theirs = [*FFMPEG, "-i", path, "-f", "segment", "-segment_times", times, folder / "part%04d.wav"]
-        compare(table, name, lambda: run(*ours), "ffmpeg `segment`", lambda: run(*theirs), warm_up=False)
+        compare(table, name, ours, "ffmpeg `segment`", theirs)
 
 
 def review_speed(table: Table, folder: Path, wants) -> None:
@@ -88,72 +78,7 @@ def review_speed(table: Table, folder: Path, wants) -> None:
         ours = [EARMARK, "review", path, "--labels", labels, "-o", folder / "page.html"]
         opus = ["-ac", 1, "-ar", 24_000, "-b:a", "32k", "-compression_level", 0, "-application", "lowdelay"]
         theirs = [*FFMPEG, "-i", path, *opus, "-frame_duration", 60, folder / "sound.webm"]
-        compare(
-            table, name, lambda: run(*ours), "ffmpeg, the sound alone", lambda: run(*theirs), warm_up=False
-        )
-
-
-def plain_reader(path: Path, format: str):
-    """A baseline's name and call. All but praatio trust the file, and check nothing."""
-
-    def rows(separator: str, start: int | str, end: int | str, label: int | str) -> list[Segment]:
-        with open(path, newline="") as file:
-            reader = (csv.DictReader if isinstance(start, str) else csv.reader)(file, delimiter=separator)
-            return [Segment(float(row[start]), float(row[end]), row[label]) for row in reader]
-
-    def records() -> list[Segment]:
-        return [Segment(r["start"], r["end"], r["label"]) for r in json.loads(path.read_text())]
-
-    layouts = {
-        "csv": (",", "start", "end", "label"),
-        "audacity": ("\t", 0, 1, 2),
-        "rttm": (" ", 3, 4, 7),
-        "raven": ("\t", "Begin Time (s)", "End Time (s)", "Annotation"),
-        "htk": (" ", 0, 1, 2),
-        "bed": ("\t", 1, 2, 3),
-    }
-    if format == "textgrid":
-        return "praatio", lambda: textgrid.openTextgrid(str(path), False)
-    return (
-        ("`json`, no checks", records)
-        if format == "json"
-        else ("`csv`, no checks", lambda: rows(*layouts[format]))
-    )
-
-
-def label_speed(table: Table, folder: Path, wants) -> None:
-    segments = alternating(210_000)[:20_000]
-    for format in ("csv", "json", "audacity", "textgrid", "rttm", "raven", "htk", "bed"):
-        if wants(name := f"read {len(segments):,} labels, {format}"):
-            path = folder / f"labels{FORMATS[format].extension}"
-            earmark.write_labels(path, segments, file="a.wav")
-            compare(table, name, lambda path=path: earmark.read_labels(path), *plain_reader(path, format))
-
-    def plain_csv() -> None:
-        with open(folder / "plain.csv", "w", newline="") as file:
-            csv.writer(file).writerows(("a.wav", s.start, s.end, s.label, s.confidence) for s in segments)
-
-    if wants(name := f"write {len(segments):,} labels, csv"):
-        compare(
-            table,
-            name,
-            lambda: earmark.write_labels(folder / "a.csv", segments),
-            "`csv`, no checks",
-            plain_csv,
-        )
-    sides = alternating(36_000), alternating(36_000, seed=1)
-
-    def by_frames() -> None:
-        frames = [
-            np.repeat([s.label == "speech" for s in side], [round(100 * s.duration) for s in side])
-            for side in sides
-        ]
-        precision_recall_fscore_support(*frames)
-
-    if wants(name := "score two segmentations of 10 hours"):
-        compare(
-            table, name, lambda: earmark.score_segments(*sides), "scikit-learn on 10 ms frames", by_frames
-        )
+        compare(table, name, ours, "ffmpeg, the sound alone", theirs)
 
 
 def long_recordings(table: Table, folder: Path, wants) -> None:
@@ -192,7 +117,7 @@ def main() -> None:
     chosen = options(__doc__)
     with tempfile.TemporaryDirectory() as name:
         speed = Table("editing-speed", ["Job", "Earmark", "Baseline", "Its time", "Ratio", "Target"], PAGE)
-        for part in (cut_speed, review_speed, label_speed):
+        for part in (cut_speed, review_speed):
             part(speed, Path(name), chosen.wants)
         speed.finish(chosen.record)
         long = Table("editing-long", ["Long recordings", "Measured"], PAGE)

@@ -1,4 +1,4 @@
-"""Plots of long recordings, from the file to the PNG, beside librosa's."""
+"""Every plot, from its input to the PNG, beside what users write today."""
 
 import io
 import subprocess
@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.harness import EARMARK, ROOT, Table, duration, in_turns, options, peak_megabytes
+from benchmarks.plot_cases import CASES
 from earmark import Segment, views
 
 PAGE = "benchmarks/plots.md"
@@ -26,57 +27,62 @@ def recording(folder, minutes):
     return path
 
 
-def to_png(draw, path):
+def to_png(draw):
     figure = Figure((10, 4), layout="constrained")
-    draw(path, ax=figure.subplots())
+    draw(ax=figure.subplots())
     figure.savefig(io.BytesIO())
 
 
-def with_librosa(analyse, y_axis, path, ax):
-    samples, rate = librosa.load(path, sr=None)
-    image = librosa.display.specshow(analyse(samples), sr=rate, x_axis="time", y_axis=y_axis, ax=ax)
-    ax.figure.colorbar(image)
+def beside_librosa(ours, analyse, y_axis, minutes, folder):
+    path = recording(folder, minutes)
+
+    def baseline(ax):
+        samples, rate = librosa.load(path, sr=None)
+        image = librosa.display.specshow(analyse(samples), sr=rate, x_axis="time", y_axis=y_axis, ax=ax)
+        ax.figure.colorbar(image)
+
+    return partial(ours, path), "librosa's `specshow`", baseline
+
+
+def mel_levels(samples):
+    return librosa.power_to_db(librosa.feature.melspectrogram(y=samples, sr=16_000, n_fft=1024, n_mels=80))
+
+
+def levels(samples):
+    return librosa.amplitude_to_db(np.abs(librosa.stft(samples, n_fft=1024, hop_length=512)))
+
+
+def cepstra(samples):
+    return librosa.feature.mfcc(y=samples, sr=16_000, n_mfcc=13, n_fft=512, n_mels=40)
+
+
+def timeline(minutes, folder, classes=3):
+    segments = [Segment(10 * n, 10 * n + 10, f"class {n % classes}") for n in range(6 * minutes)]
+    return beside_librosa(partial(views.plot_timeline, segments=segments), mel_levels, "mel", minutes, folder)
+
+
+spectrogram = partial(beside_librosa, views.plot_spectrogram, levels, "linear")
+features = partial(beside_librosa, views.plot_features, cepstra, None)
+RECORDING_CASES = [
+    ("plot_timeline, {} min of WAV", timeline, (1, 20)),
+    ("plot_timeline, 100 classes, {} min of WAV", partial(timeline, classes=100), (20,)),
+    ("plot_spectrogram, {} min of WAV", spectrogram, (1, 20)),
+    ("plot_features, MFCCs, {} min of WAV", features, (1, 20)),
+]
 
 
 def main():
     chosen = options(__doc__)
-    table = Table("plots", ["Work", "Earmark", "librosa's specshow", "Ratio", "Target"], PAGE)
-    mel = partial(librosa.feature.melspectrogram, sr=16_000, n_fft=1024, n_mels=80)
+    table = Table("plots", ["Work", "Earmark", "Baseline", "Its time", "Ratio", "Target"], PAGE)
     with tempfile.TemporaryDirectory() as scratch:
-        for minutes in (1, 20):
-            segments = [Segment(start, start + 10, "abc"[start % 3]) for start in range(0, 60 * minutes, 10)]
-            plots = {
-                "plot_timeline": (
-                    partial(views.plot_timeline, segments=segments),
-                    partial(with_librosa, lambda samples: librosa.power_to_db(mel(y=samples)), "mel"),
-                ),
-                "plot_spectrogram": (
-                    views.plot_spectrogram,
-                    partial(
-                        with_librosa,
-                        lambda samples: librosa.amplitude_to_db(
-                            np.abs(librosa.stft(samples, n_fft=1024, hop_length=512))
-                        ),
-                        "linear",
-                    ),
-                ),
-                "plot_features, MFCCs": (
-                    views.plot_features,
-                    partial(
-                        with_librosa,
-                        lambda samples: librosa.feature.mfcc(
-                            y=samples, sr=16_000, n_mfcc=13, n_fft=512, n_mels=40
-                        ),
-                        None,
-                    ),
-                ),
-            }
-            for name, (ours, peer) in plots.items():
-                if chosen.wants(name := f"{name}, {minutes} min of WAV to PNG"):
-                    path = recording(Path(scratch), minutes)
-                    runs = {"ours": partial(to_png, ours, path), "peer": partial(to_png, peer, path)}
-                    times = in_turns(runs, rounds=3, warm_up=minutes == 1)
-                    table.add(name, *map(duration, times.values()), f"{times['peer'] / times['ours']:.2f}", 1)
+        for title, make, sizes in RECORDING_CASES + CASES:
+            for size in sizes:
+                if chosen.wants(name := title.format(size)):
+                    ours, baseline_name, baseline = make(size, Path(scratch))
+                    runs = {"ours": partial(to_png, ours), "baseline": partial(to_png, baseline)}
+                    times = in_turns(runs, budget=1, warm_up=size == sizes[0])
+                    own, other = times.values()
+                    table.add(name, duration(own), baseline_name, duration(other), f"{other / own:.2f}", 1)
         table.finish(chosen.record)
 
         table = Table("plots-memory", ["`earmark segment --plot`", "Peak memory"], PAGE)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import earmark
 from earmark import Segment
 from earmark.cli.main import run
 from earmark.core.errors import AudioError, EarmarkWarning, LabelError, OptionError
+from earmark.io.encoding import AudioWriter
 
 RATE = 48_000
 DEMO = Path(__file__).parents[2] / "examples" / "demo.ogg"
@@ -293,3 +295,22 @@ def test_the_command_cuts_a_tree_by_one_table_and_goes_on_past_a_bad_file(
         errors = capsys.readouterr().err
         assert errors.count("error:") == 1 and "error: a.wav" in errors and "warning: c.wav" in errors
         assert [row["file"] for row in manifest(Path("clips"))] == ["b_0001_x.wav"]
+
+
+def test_a_clip_that_fails_on_its_thread_is_left_out_of_the_folder_and_the_manifest(
+    tmp_path, source, monkeypatch
+):
+    write = AudioWriter.write
+
+    def fail_on_the_long_clip(writer, samples):
+        write(writer, samples)
+        if len(samples) > RATE:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(AudioWriter, "write", fail_on_the_long_clip)
+    labels = [Segment(0, 1, "a"), Segment(1, 3, "a"), Segment(3, 4, "a")]
+    with pytest.raises(OSError, match="No space"):
+        earmark.cut(source, f"{tmp_path}/clips/", keep="a", labels=labels)
+    listed = [row["file"] for row in manifest(tmp_path / "clips")]
+    assert [name[-10:] for name in listed] == ["0001_a.wav", "0003_a.wav"]
+    assert set(os.listdir(tmp_path / "clips")) == {*listed, "manifest.csv"}

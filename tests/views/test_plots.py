@@ -122,7 +122,7 @@ def test_many_columns_are_an_image_and_unlike_ones_are_standardised():
     np.testing.assert_allclose(plain.images[0].get_array().T, features.log_mel(samples, RATE), atol=1e-5)
     views.plot_features(samples, "mfcc", rate=RATE, ax=standardised)
     np.testing.assert_allclose(standardised.images[0].get_array().std(axis=1), 1)
-    assert names(standardised.get_yticklabels())[:2] == ["mfcc_0", "mfcc_1"]
+    assert names(standardised.get_yticklabels())[:2] == ["mfcc_0", "mfcc_2"]
 
 
 def test_a_long_window_shows_harmonics_and_a_short_one_pulses():
@@ -159,9 +159,10 @@ def test_a_filter_is_three_decibels_down_at_its_edges(ax):
 
 def test_cells_meet_halfway_between_codewords(ax):
     views.plot_codebook(vq.Codebook(np.array([[0.0, 0], [4, 0]])), [[-3, -1], [5, 1]], ax=ax)
-    picture, (left, right, _, _) = ax.images[0].get_array(), ax.images[0].get_extent()
-    borders = np.linspace(left, right, picture.shape[1])[np.nonzero(picture[..., 3] == 1)[1]]
-    assert borders == pytest.approx([2] * len(picture), abs=0.03)
+    xs, ys = ax.lines[0].get_data()
+    assert xs[np.isfinite(xs)] == pytest.approx(2, abs=0.03)
+    assert (np.nanmin(ys), np.nanmax(ys)) == pytest.approx(ax.get_ylim())
+    assert ax.images[0].get_array()[0, [0, -1]].tolist() == [0, 1]
     assert ax.collections[1].get_offsets().tolist() == [[0, 0], [4, 0]]
 
 

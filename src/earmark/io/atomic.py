@@ -34,3 +34,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def start_flush(file: BinaryIO) -> None:
+    """Send a large file to the disk while it grows, so that the end need not wait for all of it."""
+    with contextlib.suppress(AttributeError, OSError):  # only some systems take the hint
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

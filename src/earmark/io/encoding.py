@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from earmark.core.errors import AudioError, OptionError
 from earmark.core.samples import Resampler
-from earmark.io.atomic import atomic_write
+from earmark.io.atomic import atomic_write, start_flush
 from earmark.io.parallel_encoder import PARALLEL_CODECS, ParallelEncoder
 
 
@@ -94,6 +94,7 @@ class AudioWriter:
     """Encodes float blocks of (samples,) or (samples, channels), with full scale at 1, into a file."""
 
     def __init__(self, path: str | os.PathLike[str], codec: Codec, shape: SoundShape) -> None:
+        self.after_write: Callable[[], None] = lambda: None
         if shape.channels > codec.max_channels:
             kind = "m4a" if codec.container == "ipod" else codec.container
             raise AudioError(
@@ -125,6 +126,7 @@ class AudioWriter:
 
     def write(self, samples: np.ndarray) -> None:
         self._encode(self._resampler.push(samples.reshape(len(samples), self._channels)))
+        self.after_write()
 
     def finish(self) -> None:
         self._encode(self._resampler.flush())
@@ -163,6 +165,7 @@ def write_audio(path: str | os.PathLike[str], format: str, shape: SoundShape) ->
     """A writer whose file appears at `path` once the block ends without an error."""
     try:
         with atomic_write(path) as file, encoding(file.name, AUDIO_FORMATS[format], shape) as writer:
+            writer.after_write = lambda: start_flush(file)
             yield writer
     except av.FFmpegError as error:
         if error.errno in _STORAGE_ERRORS:

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import re
 import warnings
@@ -51,6 +52,8 @@ AS_PEOPLE_SAVE_THEM = {
     "nested.json": json.dumps(
         {"segments": [{"Start": s.start, "End": str(s.end), "Label": s.label} for s in CLEAN]}
     ),
+    "stray_commas.json": "[" + "".join(json.dumps(dataclasses.asdict(s)) + ",\n" for s in CLEAN) + "]",
+    "ragged.csv": 'start,end,label,notes\n0,1.5,speech\n1.5,62.5,"music","a\n1,2,b,c"\n62.5,1234,speech,,,\n',
     "misnamed.txt": ";; note\nSPKR-INFO a 1 <NA> <NA> <NA> unknown music <NA>\n"
     + "".join(f"SPEAKER a 1 {s.start} {s.duration} <NA> <NA> {s.label} <NA>\n" for s in CLEAN),
     "short.TextGrid": 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n2e3\n<exists>\n1\n'
@@ -80,6 +83,8 @@ GRID = AS_PEOPLE_SAVE_THEM["short.TextGrid"]
         ("a.csv", 'start,end,label\n0,"1,234",a\n', "line 2: the end '1,234' could be 1.234 or 1234"),
         ("a.csv", 'start,end,label\n0,1,"a\n1,2,b\n', "line 2: a misplaced quote"),
         ("a.csv", 'start,end,label\n0,1,"a\nb"\n1,nan,b\n', "line 4: the end 'nan' is not a time"),
+        ("a.csv", "Title\nstart,end,label\n0,1,a\n\n# x\n,,\n1,2,b\n3,2,c\n", "line 8: the end (2.000)"),
+        ("a.mlf", '#!MLF!#\n"*/a.lab"\n0 1 x\n///\n5 y\n.\n"*/b.lab"\n0 z x\n', "line 8: the end 'z'"),
         ("a.csv", "start,end,label\n0,1\n", "line 2: no label"),
         ("a.csv", "start,end,label,Label\n0,1,a,b\n", "line 1: two columns are named 'label'"),
         ("a.csv", "first sample,end,label\n0,1,a\n", "line 1: the header has no column 'start'"),

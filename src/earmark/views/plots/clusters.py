@@ -24,7 +24,8 @@ from earmark.views.plots.style import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GRID, _MOST_POINTS, _MOST_LEAVES = 400, 3000, 40
+_CELL_GRID, _CONTOUR_GRID, _CURVE_POINTS = 320, 200, 400
+_MOST_POINTS, _MOST_LEAVES = 3000, 40
 _ELLIPSE_DEVIATIONS = 2
 
 
@@ -37,19 +38,35 @@ def plot_codebook(codebook: Any, rows: Any = None, *, ax: "Axes | None" = None) 
     if codebook.width != 2:
         raise DataError(f"cells can be drawn in 2 dimensions, and this codebook has {codebook.width}")
     ax, points = axes_or_new(ax, (5, 5)), _points(rows, 2)
-    from matplotlib.colors import to_rgba_array
+    from matplotlib.colors import ListedColormap, NoNorm, to_rgba_array
 
     words = codebook.codewords
-    xs, ys, grid = _grid_around(np.vstack([words, points]))
-    codes = codebook.encode(grid).reshape(_GRID, _GRID)
-    picture = to_rgba_array(COLOURS, alpha=0.2)[codes % len(COLOURS)]
-    is_border = np.diff(codes, axis=0, prepend=codes[:1]) | np.diff(codes, axis=1, prepend=codes[:, :1])
-    picture[is_border != 0] = to_rgba_array(INK)
-    ax.imshow(picture, origin="lower", extent=(xs[0], xs[-1], ys[0], ys[-1]), aspect="auto")
+    xs, ys, grid = _grid_around(np.vstack([words, points]), _CELL_GRID)
+    codes = codebook.encode(grid).reshape(len(ys), len(xs))
+    xs, ys = (np.linspace(each[0], each[-1], len(each) + 1) for each in (xs, ys))
+    ax.imshow(
+        codes % len(COLOURS),
+        ListedColormap(to_rgba_array(COLOURS, alpha=0.2)),
+        NoNorm(),
+        origin="lower",
+        extent=(xs[0], xs[-1], ys[0], ys[-1]),
+        aspect="auto",
+        interpolation="nearest",
+        interpolation_stage="data",
+    )
+    borders = np.hstack([_borders(codes, xs, ys), _borders(codes.T, ys, xs)[::-1]])
+    ax.plot(*borders, color=INK, linewidth=0.8, snap=False, scalex=False, scaley=False)
     ax.scatter(points[:, 0], points[:, 1], s=4, color=INK, alpha=0.35, linewidth=0)
     ax.scatter(words[:, 0], words[:, 1], s=50, marker="X", color=RED, edgecolor="white", linewidth=0.7)
     ax.set(xlabel="Column 0", ylabel="Column 1")
     return ax
+
+
+def _borders(codes: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """(2, points): an upright stroke wherever neighbours in a row differ, with NaN between the strokes."""
+    rows, columns = np.nonzero(np.diff(codes))
+    x, gap = xs[columns + 1], np.full(len(rows), np.nan)
+    return np.array([[x, x, gap], [ys[rows], ys[rows + 1], gap]]).transpose(0, 2, 1).reshape(2, -1)
 
 
 def plot_dendrogram(
@@ -122,7 +139,7 @@ def plot_mixture(
 def _draw_curves(ax: "Axes", mixture: Mixture, points: np.ndarray, extremes: np.ndarray) -> None:
     # A narrow component could fall between evenly spaced positions.
     near_means = mixture.means + np.sqrt(mixture.variances) * np.linspace(-4, 4, 41)
-    xs = np.union1d(np.linspace(extremes.min(), extremes.max(), _GRID), near_means)
+    xs = np.union1d(np.linspace(extremes.min(), extremes.max(), _CURVE_POINTS), near_means)
     parts = np.exp(mixture.log_joint(xs[:, None]))
     ax.plot(xs, parts.sum(axis=1), color=BLUE, linewidth=2, label="Mixture")
     ax.plot(xs, parts, color=RED, linestyle="--", linewidth=1)[0].set_label("Components")
@@ -135,8 +152,8 @@ def _draw_curves(ax: "Axes", mixture: Mixture, points: np.ndarray, extremes: np.
 def _draw_contours(ax: "Axes", mixture: Mixture, points: np.ndarray, extremes: np.ndarray) -> None:
     from matplotlib.patches import Ellipse
 
-    xs, ys, grid = _grid_around(extremes)
-    density = np.exp(mixture.log_density(grid)).reshape(_GRID, _GRID)
+    xs, ys, grid = _grid_around(extremes, _CONTOUR_GRID)
+    density = np.exp(mixture.log_density(grid)).reshape(len(ys), len(xs))
     add_colour_bar(ax, ax.contourf(xs, ys, density, levels=10, cmap="Blues"), "Probability density")
     ax.scatter(points[:, 0], points[:, 1], s=4, color=INK, alpha=0.35, linewidth=0)
     for mean, covariance in zip(mixture.means, mixture.matrices, strict=True):
@@ -157,8 +174,8 @@ def _points(data: Any, width: int) -> np.ndarray:
     return rows
 
 
-def _grid_around(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grid_around(points: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.08 * (high - low), 1)
-    xs, ys = np.linspace(low - margin, high + margin, _GRID).T
+    xs, ys = np.linspace(low - margin, high + margin, size).T
     return xs, ys, np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2)

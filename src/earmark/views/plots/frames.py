@@ -20,7 +20,7 @@ from earmark.views.plots.style import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_LINES, _MOST_NAMES = 4, 14
+_MOST_LINES, _MOST_NAMES = 4, 8
 
 
 def plot_features(

@@ -83,11 +83,12 @@ def plot_envelopes(
 def plot_filters(filters: Any, *, ax: "Axes | None" = None) -> "Axes":
     """The gain against frequency of a filter, or of each in a list such as `FilterBank().filters(rate)`."""
     ax = axes_or_new(ax)
+    # As shares of the sample rate. The steps shrink towards 0, where bands are narrow.
+    frequencies = np.concatenate([[0], np.geomspace(1e-4, 0.04, 400), np.linspace(0.0405, 0.5, 920)])
     for each, colour in zip(
         [filters] if hasattr(filters, "response") else filters, itertools.cycle(COLOURS[:4])
     ):
-        # The second set resolves narrow bands at low frequencies.
-        hertz = np.union1d(np.linspace(0, 0.5, 1000), np.geomspace(1e-4, 0.5, 1000)) * each.rate
+        hertz = frequencies * each.rate
         gains = 20 * np.log10(np.maximum(np.abs(each.response(hertz)), 1e-10))
         ax.plot(hertz / 1000, gains, color=colour, linewidth=1.2)
     ax.margins(x=0)

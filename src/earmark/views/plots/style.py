@@ -40,12 +40,18 @@ def require_matplotlib() -> None:
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (7, 4)) -> "Axes":
-    if ax is not None:
-        return ax
-    require_matplotlib()
-    from matplotlib import pyplot
+    if ax is None:
+        require_matplotlib()
+        from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    _spare_layout(ax)
+    return ax
+
+
+def _spare_layout(ax: "Axes") -> None:
+    """Spines lie within what a layout measures anyway, and to measure one it works out all ticks again."""
+    ax.spines[:].set_in_layout(False)
 
 
 def label_colours(labels: Iterable[str]) -> dict[str, str]:
@@ -82,7 +88,13 @@ def time_axis(ax: "Axes", seconds: float) -> None:
 
 
 def add_colour_bar(ax: "Axes", image: Any, label: str, **options: Any) -> None:
-    ax.figure.colorbar(image, ax=ax, label=label, pad=0.015, fraction=0.04, aspect=25, **options)
+    from matplotlib.ticker import MaxNLocator
+
+    ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10])
+    bar = ax.figure.colorbar(
+        image, ax=ax, label=label, ticks=ticks, pad=0.015, fraction=0.04, aspect=25, **options
+    )
+    _spare_layout(bar.ax)
 
 
 def add_legend(ax: "Axes", **options: Any) -> None:

@@ -1,7 +1,6 @@
 """`earmark.review`: one HTML file that holds a recording, its segments and an editor for them."""
 
 import base64
-import dataclasses
 import hashlib
 import html
 import json
@@ -81,7 +80,7 @@ def _one_at_a_time(segments: list[Segment], duration: float, name: str) -> list[
 def _page(
     path: Path, preview: Preview, segments: list[Segment], labels: list[str], sound: Path
 ) -> Iterator[bytes]:
-    rows = [dataclasses.astuple(segment) for segment in segments]
+    rows = [(s.start, s.end, s.label, s.confidence) for s in segments]
     data = {
         # Edits are stored under this key, so they return for the same sound with the same segments.
         "key": hashlib.sha256(preview.peaks + _json([path.name, rows]).encode()).hexdigest()[:32],

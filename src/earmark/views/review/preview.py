@@ -5,6 +5,7 @@ A browser cannot decode hours of sound into memory, so it is given these instead
 
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -80,7 +81,7 @@ class SpectrogramTiles:
         self._rate, self._quantiser = rate, quantiser
         self._frames = _Frames(max(self._size, self._hop), self._hop)
         self._window = (np.hanning(self._size) * 4 / self._size).astype(np.float32)
-        self._bands = _band_weights(self._size // 2 + 1)
+        self._bands = list(_band_weights(self._size // 2 + 1))
         self._levels, self._histogram = [_Level()], np.zeros(256, np.int64)
 
     def push(self, samples: np.ndarray) -> None:
@@ -113,8 +114,9 @@ class SpectrogramTiles:
         # A hop of several frames takes their mean, so that no short sound falls between two columns.
         count = frames.shape[1] // self._size
         parts = frames[:, : count * self._size].reshape(len(frames), count, self._size)
-        spectra = rfft(parts * self._window)
-        power = (spectra.real**2 + spectra.imag**2).mean(axis=1) @ self._bands
+        magnitudes = np.abs(rfft(parts * self._window))
+        spectra = np.einsum("fpb,fpb->fb", magnitudes, magnitudes)
+        power = np.hstack([spectra[:, bins] @ (weights / count) for bins, weights in self._bands])
         decibels = 10 * np.log10(power + np.float32(1e-30))
         columns = np.clip(255 * (1 - decibels / _FLOOR_DB), 0, 255).astype(np.uint8)
         self._histogram += np.bincount(columns[::3].ravel(), minlength=256)
@@ -137,12 +139,15 @@ class SpectrogramTiles:
             self._add(depth + 1, (groups.sum(axis=1, dtype=np.uint16) // LEVEL_RATIO).astype(np.uint8))
 
 
-def _band_weights(bins: int) -> np.ndarray:
-    """(bins, ROWS): triangles that are at least a bin wide, so that no row is empty."""
+def _band_weights(bins: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Triangles at least a bin wide, so that no row is empty: for a few rows at a time, on their own bins."""
     edges = np.expm1(np.linspace(0, math.log1p(_WARP), ROWS + 1)) / _WARP * (bins - 1)
     centres, widths = (edges[1:] + edges[:-1]) / 2, np.maximum(np.diff(edges), 1)
     weights = np.maximum(1 - np.abs(np.arange(bins)[:, None] - centres) / widths, 0)
-    return weights.astype(np.float32)
+    for group in np.hsplit(weights.astype(np.float32), 5):
+        used = np.flatnonzero(group.any(axis=1))
+        span = slice(used[0], used[-1] + 1)
+        yield span, group[span]
 
 
 def _grey_jpeg(image: np.ndarray, quantiser: int) -> bytes:
