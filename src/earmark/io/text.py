@@ -22,13 +22,15 @@ def read_text(path: str | os.PathLike[str]) -> str:
     """A UTF-8 or UTF-16 file, with `\\n` at the end of each line."""
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES
-        content = file.read(4096)
+        content = bytearray(file.read(4096))
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if b"\0" in content and not wide:
             raise LabelError(f"{path}: not a text file; save it as text or CSV in UTF-8")
-        if len(content) == 4096 and not too_large:
-            content += file.read(MAX_TEXT_BYTES)
-    if too_large or len(content) > MAX_TEXT_BYTES:
+        # In parts, since a read reserves all that it asks for, and a pipe states no size.
+        while not too_large and (part := file.read(2**20)):
+            content += part
+            too_large = len(content) > MAX_TEXT_BYTES
+    if too_large:
         raise LabelError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MB for labels")
     try:
         text = content.decode("utf-16" if wide else "utf-8")
