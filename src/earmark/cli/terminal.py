@@ -39,7 +39,11 @@ def describe(error: BaseException) -> str:
 def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    class PipedConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # for the command to end quietly; Rich would exit with a failure
+
+    return PipedConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 @functools.cache

@@ -87,12 +87,14 @@ class Classifier(Estimator, Saveable):
         sounds = as_sounds(X, self.rate)
         if groups is not None and len(groups) != len(sounds):
             raise DataError(f"{len(sounds)} sounds need as many groups, not {len(groups)}")
-        corpus = self.read_corpus(sounds, y, progress)
+        corpus = self.read_corpus(sounds, y, progress, hold=True)
         self.fit_corpus(corpus, None if groups is None else np.asarray(groups)[corpus.kept], progress)
         self.segmenter_ = train_segmenter(corpus, self.random_state, self.n_jobs)
         return self
 
-    def read_corpus(self, sounds: Sequence[Sound], y: Any, progress: Progress | None = None) -> Corpus:
+    def read_corpus(
+        self, sounds: Sequence[Sound], y: Any, progress: Progress | None = None, hold: bool = False
+    ) -> Corpus:
         """The features that `fit_corpus` needs. Cross-validation computes them once for all its folds."""
         check_number("budget", self.budget, low=0)
         check_integer("random_state", self.random_state, low=0, high=2**32 - 1)
@@ -102,7 +104,7 @@ class Classifier(Estimator, Saveable):
         views = dict.fromkeys(
             member.view for member in candidates(self.method, self.features, self.size, rate)
         )
-        return extract_corpus(sounds, labels, rate, list(views), self.n_jobs, progress)
+        return extract_corpus(sounds, labels, rate, list(views), self.n_jobs, progress, hold)
 
     def fit_corpus(self, corpus: Corpus, groups: Any = None, progress: Progress | None = None) -> Self:
         """`fit`, but for the segmenter."""
@@ -142,7 +144,7 @@ class Classifier(Estimator, Saveable):
             labels = np.array([known.get(label_key(label), label) for label in labels.tolist()])
         _check_classes(np.union1d(self.classes_, labels))
         views = list(dict.fromkeys(member.view for member in self.members_))
-        corpus = extract_corpus(sounds, labels, self.rate_, views, self.n_jobs, progress)
+        corpus = extract_corpus(sounds, labels, self.rate_, views, self.n_jobs, progress, hold=True)
         classes = np.union1d(self.classes_, corpus.labels)
         if not isinstance(self.priors, str) and len(classes) > len(self.classes_):
             raise ModelError("this model has a given prior for each class, so it cannot take a new one")

@@ -1,5 +1,6 @@
 """Recognisers that see a whole sequence as one row of statistics, and so need few examples."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -91,17 +92,22 @@ class KernelRecogniser(Recogniser):
         overall = self.rows_.std(axis=0, dtype=float)
         units = np.where(overall > 0, residuals.std(axis=0) + 0.1 * overall, 1)
         self.units_ = units * np.sqrt(max(2 * np.square(overall / units).sum(), 1) / self.gamma)
+        vars(self).pop("_scaled_rows", None)
         # A small class is fitted more closely, so that it counts as much as a large one.
         ridges = self.ridge * (targets @ sizes) / sizes.mean()
         similarities = self._similarities(self.rows_) + np.diag(ridges)
         self.coefficients_ = np.linalg.solve(similarities, targets - 1 / len(sizes))
         return self
 
+    @cached_property
+    def _scaled_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The kept rows in their units, and the squares of their lengths."""
+        scaled = self.rows_ / self.units_
+        return scaled, np.square(scaled).sum(axis=1)
+
     def _similarities(self, rows: np.ndarray) -> np.ndarray:
-        scaled = rows / self.units_
-        kept = np.einsum("ij,ij,j->i", self.rows_, self.rows_, self.units_**-2.0)
-        products = (scaled / self.units_) @ self.rows_.T
-        return np.exp(2 * products - np.add.outer(np.square(scaled).sum(axis=1), kept))
+        scaled, (kept, squares) = rows / self.units_, self._scaled_rows
+        return np.exp(2 * (scaled @ kept.T) - np.add.outer(np.square(scaled).sum(axis=1), squares))
 
     def _class_scores(self, patterns: Patterns) -> np.ndarray:
         return self._similarities(_statistics(patterns, self.spread)) @ self.coefficients_

@@ -1,7 +1,9 @@
 """The features of a training set, computed once for every recogniser and every split."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -26,6 +28,7 @@ from earmark.recognition.views import View, describe
 
 MOST_PIECES = 20_000  # about 1 GB of features at worst; more data is sampled evenly
 _SOUNDS_PER_TASK = 32
+_HELD_SAMPLES = 2**26  # 270 MB
 _LOWEST_RATE, _USUAL_RATE_LIMIT, _ULTRASONIC_RATE = 8_000, 32_000, 96_000
 
 # Called with the work done, its total, and the name of the stage.
@@ -33,12 +36,16 @@ Progress: TypeAlias = Callable[[float, float, str], None]
 
 
 class Clip(NamedTuple):
-    """`pieces[n][v]` is view v of piece n. `active` leaves out quiet ends; both times are in seconds."""
+    """`pieces[n][v]` is view v of piece n. `active` leaves out quiet ends; both times are in seconds.
+
+    `samples`, if they were held, spare the segmenter's training a second decoding.
+    """
 
     sound: Sound
     pieces: list[list[np.ndarray]]
     seconds: float
     active: float
+    samples: Samples | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +105,12 @@ def extract_corpus(
     views: Sequence[View],
     jobs: Jobs,
     progress: Progress | None = None,
+    hold: bool = False,
 ) -> Corpus:
-    """A sound that cannot be read is named in a warning and left out."""
+    """A sound that cannot be read is named in a warning and left out.
+
+    With `hold`, a clip keeps its samples if they fit in its share of a fixed room, and need not travel.
+    """
     quotas = piece_quotas(labels, MOST_PIECES)
     wanted = np.flatnonzero(quotas)
     if len(wanted) < len(sounds):
@@ -117,8 +128,10 @@ def extract_corpus(
         ]
         for at in range(0, len(recordings), size)
     ]
+    room = _HELD_SAMPLES // len(wanted) if hold and not isinstance(jobs, Executor) else 0
+    extract = partial(_extract, rate, tuple(views), room)
     clips: dict[int, Clip] = {}
-    for done, (found, problems) in enumerate(ordered_map(partial(_extract, rate, tuple(views)), tasks, jobs)):
+    for done, (found, problems) in enumerate(ordered_map(extract, tasks, jobs)):
         clips |= found
         for problem in problems:
             warnings.warn(problem, EarmarkWarning, stacklevel=2)
@@ -141,27 +154,32 @@ def piece_quotas(labels: np.ndarray, total: int) -> np.ndarray:
 
 
 def _extract(
-    rate: int, views: tuple[View, ...], recordings: list[dict[int, tuple[Sound, int]]]
+    rate: int, views: tuple[View, ...], room: int, recordings: list[dict[int, tuple[Sound, int]]]
 ) -> tuple[dict[int, Clip], list[str]]:
     clips, problems = {}, []
     for recording in recordings:
         sounds = [sound for sound, _ in recording.values()]
-        samples = [EvenSample(quota) for _, quota in recording.values()]
-        lengths = np.zeros((len(sounds), 2))
+        views_of = [EvenSample(quota) for _, quota in recording.values()]
+        lengths, held = np.zeros((len(sounds), 2)), defaultdict(list)
         try:
             for number, piece in cut_pieces(sounds, rate):
-                samples[number].extend([describe(piece, rate, views)])
+                views_of[number].extend([describe(piece, rate, views)])
                 lengths[number] += len(piece), len(piece[active_part(piece, rate)])
+                held[number].append(piece)
+                if lengths[number, 0] > room:
+                    del held[number]
         except (AudioError, OSError) as error:
             problems.append(skip_message(error))
             continue
         empty = []
-        for index, sound, sample, length in zip(recording, sounds, samples, lengths / rate, strict=True):
+        for number, (index, sound) in enumerate(zip(recording, sounds, strict=True)):
+            seconds, active = (lengths[number] / rate).tolist()
             # A stretch with no end is what follows the last label, and may well be nothing.
-            if isinstance(sound, Example) and sound.start and sound.end is None and length[0] < SLIVER:
+            if isinstance(sound, Example) and sound.start and sound.end is None and seconds < SLIVER:
                 continue
-            if sample.items:
-                clips[index] = Clip(sound, sample.items, *length.tolist())
+            if pieces := views_of[number].items:
+                samples = Samples(np.concatenate(held.pop(number)), rate) if number in held else None
+                clips[index] = Clip(sound, pieces, seconds, active, samples)
             else:
                 empty.append(sound)
         if empty:

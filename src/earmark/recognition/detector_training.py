@@ -145,7 +145,8 @@ def _sources(corpus: Corpus, labels: np.ndarray, background: str, seed: int) -> 
     for index, quota in zip(clips, quotas.tolist(), strict=True):
         # A short event that has quota to spare is heard again, in other noise.
         repeats = quota if corpus.clips[index].active < _LONGEST_EVENT else min(quota, 1)
-        chosen += [(sounds[index], str(labels[index]), quota // max(1, repeats))] * repeats
+        sound = corpus.clips[index].samples or sounds[index]
+        chosen += [(sound, str(labels[index]), quota // max(1, repeats))] * repeats
     chosen = [chosen[index] for index in np.random.default_rng(seed).permutation(len(chosen))]
     firsts = range(0, len(chosen), _CLIPS_PER_SCENE)
     return sources + [_Scene(chosen[at : at + _CLIPS_PER_SCENE], background, (seed, at)) for at in firsts]

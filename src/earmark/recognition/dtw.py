@@ -91,13 +91,7 @@ def _rule(metric: str, band: int | None, normalise: bool) -> tuple[bool, float, 
 
 
 def _in_space(patterns: Patterns, metric: str) -> Patterns:
-    """For "cosine", frames whose squared distance is that. Zero frames get an axis of their own."""
-    if metric != "cosine":
-        return patterns
-    norms = np.sqrt(np.einsum("ij,ij->i", patterns.frames, patterns.frames, dtype=float))[:, None]
-    scales = np.sqrt(0.5) / np.where(norms > 0, norms, 1)
-    frames = np.concatenate([patterns.frames * scales, (norms == 0) * scales], axis=1, dtype=np.float32)
-    return Patterns(frames, patterns.edges)
+    return patterns.directions if metric == "cosine" else patterns
 
 
 def _align_bundle(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,14 @@ class Patterns(Saveable):
     @property
     def lengths(self) -> np.ndarray:
         return self.edges[1:] - self.edges[:-1]
+
+    @cached_property
+    def directions(self) -> "Patterns":
+        """Frames whose squared distances are these frames' cosine distances. Zeros get their own axis."""
+        norms = np.sqrt(np.einsum("ij,ij->i", self.frames, self.frames, dtype=float))[:, None]
+        scales = np.sqrt(0.5) / np.where(norms > 0, norms, 1)
+        frames = np.concatenate([self.frames * scales, (norms == 0) * scales], axis=1, dtype=np.float32)
+        return Patterns(frames, self.edges)
 
     def take(self, chosen: np.ndarray) -> "Patterns":
         """The sequences with these numbers."""

@@ -234,12 +234,14 @@ class DTWRecogniser(Recogniser):
     def _class_scores(self, patterns: Patterns) -> np.ndarray:
         options = {"metric": self.metric, "band": self.band, "normalise": True, "n_jobs": 1}
         distances = dtw_distances(self._thinned(patterns), self.references_, **options)  # type: ignore[arg-type]
-        owners, columns = self.owners_[self.sources_], []
-        for index in range(len(self.classes_)):
-            own = np.sort(distances[:, owners == index], axis=1)
-            count = _size("n_neighbours", self.n_neighbours, math.sqrt(own.shape[1]), 1, 12)
-            columns.append(own[:, :count].mean(axis=1))
-        return -np.log(np.column_stack(columns) + 1e-3)
+        owners = self.owners_[self.sources_]
+        sizes, order = np.bincount(owners), np.argsort(owners, kind="stable")
+        nearest = np.empty((len(patterns), len(sizes)))
+        for size in np.unique(sizes):  # classes with equally many references are sorted together
+            own = distances[:, order[np.repeat(sizes == size, sizes)]].reshape(len(patterns), -1, size)
+            count = _size("n_neighbours", self.n_neighbours, math.sqrt(size), 1, 12)
+            nearest[:, sizes == size] = np.sort(own)[..., :count].mean(axis=2)
+        return -np.log(nearest + 1e-3)
 
     def work(self, frames: float, length: float, classes: int, scored: float) -> float:
         return 3 * scored * min(frames, self._references(length, classes) * classes * length) / self.stride**2

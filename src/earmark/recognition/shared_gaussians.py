@@ -14,6 +14,7 @@ from earmark.io.model_file import Saveable
 # This many rows' worth of the variance between all rows is added to the variance within each Gaussian.
 # It is all that there is to go on when each has one row.
 _PRIOR_ROWS = 1.0
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,12 @@ class SharedGaussians(Saveable):
     def of(cls, rows: np.ndarray, groups: np.ndarray, shrinkage: float) -> "SharedGaussians":
         """`groups` numbers each row's Gaussian from 0, and leaves no number out."""
         moments = Moments.of(rows, groups, int(groups.max()) + 1)
-        residuals = rows - moments.means[groups]
-        return cls(moments.counts, moments.means, residuals.T @ residuals, shrinkage)
+        scatter = np.zeros((rows.shape[1], rows.shape[1]))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            residuals = rows[part] - moments.means[groups[part]]
+            scatter += residuals.T @ residuals
+        return cls(moments.counts, moments.means, scatter, shrinkage)
 
     @property
     def width(self) -> int:
