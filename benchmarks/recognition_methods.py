@@ -16,7 +16,7 @@ from earmark.recognition.candidates import candidates
 from earmark.recognition.corpus import Corpus
 from earmark.recognition.selection import fitted
 from earmark.recognition.sounds import Samples
-from earmark.recognition.views import cosine_transform
+from earmark.recognition.views import cepstral_basis
 
 RATE = 8000
 
@@ -25,7 +25,7 @@ class CosineTerms(FeatureView):
     """The first 13 terms of the cosine transform of each frame, and their deltas, as MFCCs are of log-mel."""
 
     def frames(self, *features: np.ndarray) -> np.ndarray:
-        terms = super().frames(*features) @ cosine_transform(features[0].shape[1], 13)
+        terms = super().frames(*features) @ cepstral_basis(features[0].shape[1], 13)
         return np.hstack([terms, deltas(terms)])
 
 

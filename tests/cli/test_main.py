@@ -57,5 +57,15 @@ def test_a_closed_pipe_ends_quietly(inputs, tmp_path):
     assert not [line for line in done.stderr.splitlines() if not line.startswith(b"Compiling")]
 
 
+def test_a_closed_pipe_ends_a_table_quietly_too():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        done = subprocess.run(
+            [sys.executable, "-m", "earmark", "info"], stdout=closed, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_control_characters_are_spelled_out():
     assert printable("été 鳥\x1b[2J\n\u202e\udce9") == r"été 鳥\x1b[2J\n\u202e\udce9"

@@ -10,7 +10,7 @@ import earmark
 from earmark.core.errors import DataError, EarmarkWarning, ModelError, OptionError
 from earmark.features import MFCC
 from earmark.io.datasets import Example
-from earmark.recognition import Classifier, DTWRecogniser, FeatureView, Member, VQRecogniser
+from earmark.recognition import Classifier, DTWRecogniser, FeatureView, Member, VQRecogniser, corpus, sounds
 from earmark.recognition.candidates import METHODS
 from earmark.recognition.sounds import cut_pieces
 from tests.recognition.sounds import RATE, calls, write_folders, write_wav
@@ -21,6 +21,20 @@ NAMES = ["rise", "fall", "trill"]
 @pytest.fixture(scope="module")
 def model():
     return Classifier(rate=RATE).fit(*calls(NAMES, 12, 0))
+
+
+def test_training_decodes_a_clip_once_if_there_is_room_and_gives_the_same_model(tmp_path, monkeypatch):
+    write_folders(tmp_path, NAMES, 3, 0)
+    write_wav(tmp_path / "rise" / "long.wav", np.concatenate(calls(["rise"], 45, 1)[0]))
+    opened, open_blocks, means = [], sounds.open_blocks, []
+    monkeypatch.setattr(sounds, "open_blocks", lambda *both: opened.append(both[0]) or open_blocks(*both))
+    for room in (0, 10 * RATE, 10**7):
+        opened.clear()
+        monkeypatch.setattr(corpus, "_HELD_SAMPLES", room)
+        model = earmark.train(tmp_path, method="gaussian")
+        means.append(model.segmenter.detector.detector.gaussians.means)
+    assert sum(isinstance(sound, Example) for sound in opened) == 10
+    np.testing.assert_equal(means[1:], [means[0]] * 2)
 
 
 def test_the_default_learns_and_says_how_well(model):

@@ -14,6 +14,7 @@ from earmark.recognition import (
     KernelRecogniser,
     MarkovRecogniser,
     VQRecogniser,
+    dtw_distances,
 )
 
 ORDERED = [
@@ -74,6 +75,20 @@ def test_the_kernel_recogniser_is_kernel_ridge_regression():
     rows, targets = model.rows_ / model.units_, np.repeat(np.eye(3), 6, axis=0) - 1 / 3
     expected = KernelRidge(alpha=0.05, kernel="rbf", gamma=1).fit(rows, targets).predict(rows)
     np.testing.assert_allclose(model.decision_function(sequences), expected, atol=1e-4)
+
+
+def test_dtw_averages_the_nearest_references_of_classes_of_any_size():
+    sequences, labels = words("cabacbaccc", 1, 0)
+    model = DTWRecogniser(n_neighbours=3, stride=1).fit(sequences[:4], labels[:4])
+    model.decision_function(sequences)  # what this remembers must not outlive the next examples
+    model.partial_fit(sequences[4:], labels[4:])
+    queries = words("abc", 2, 1)[0]
+    scaled = (
+        [((x - model.mean_) / model.scale_).clip(-10, 10) for x in part] for part in (queries, sequences)
+    )
+    distances = dtw_distances(*scaled, metric="cosine", normalise=True)
+    nearest = [np.sort(distances[:, np.equal(labels, name)])[:, :3].mean(axis=1) for name in "abc"]
+    np.testing.assert_allclose(model.decision_function(queries), -np.log(np.transpose(nearest) + 1e-3), 1e-4)
 
 
 def test_priors_decide_between_classes_that_sound_alike():

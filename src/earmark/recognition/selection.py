@@ -72,7 +72,8 @@ def select(
     scored = _even_by_class(scored, truth, min(_MOST_SCORED, _MOST_SCORES // len(classes)))
 
     tried = _affordable(candidates, corpus, len(classes), len(scored), len(np.unique(splits[scored])), budget)
-    tasks = [(number, split) for number in range(len(tried)) for split in np.unique(splits[scored])]
+    # Unlike methods run side by side, so that one's long kernels fill the time that another spends in Python.
+    tasks = [(number, split) for split in np.unique(splits[scored]) for number in range(len(tried))]
     scores = np.full((len(scored), len(classes), len(tried)), np.nan)
     results = ordered_map(partial(_held_back_scores, corpus, tried, splits, scored), tasks, jobs)
     for done, ((number, split), found) in enumerate(zip(tasks, results, strict=True)):

@@ -10,6 +10,7 @@ import numpy as np
 from earmark.core.checks import check_integer, check_number
 from earmark.core.errors import DataError
 from earmark.features import Energy, Feature, FrontEnd, LogMel, Texture, deltas
+from earmark.features.scales import cosine_transform
 from earmark.io.model_file import Saveable
 from earmark.recognition.patterns import evenly
 from earmark.recognition.sounds import active_part
@@ -89,7 +90,7 @@ class CepstralView(FeatureView):
     def frames(self, *features: np.ndarray) -> np.ndarray:
         bands, _ = _relative_bands(features[0], self.trim)
         compressed = np.exp(bands * np.float32(self.root)) / np.float32(self.root) if self.root else bands
-        cepstra = compressed @ cosine_transform(bands.shape[1], self.count)
+        cepstra = compressed @ cepstral_basis(bands.shape[1], self.count)
         offset = np.float32(self.centring / len(cepstra)) * cepstra.sum(axis=0)
         offset[0] = cepstra[:, 0].max()
         cepstra -= offset
@@ -115,7 +116,7 @@ class SummaryView(View):
     def frames(self, *features: np.ndarray) -> np.ndarray:
         all_bands, texture = features
         bands, levels = _relative_bands(all_bands, 50)
-        cepstra = bands @ cosine_transform(bands.shape[1], self.count)
+        cepstra = bands @ cepstral_basis(bands.shape[1], self.count)
         tracks = np.concatenate([cepstra, deltas(cepstra, order=1)], axis=1).astype(float)
         chosen = np.array([levels > -50 * _NATS_PER_DECIBEL, levels >= _quantiles(levels, 0.75)], float)
         chosen /= chosen.sum(axis=1, keepdims=True)
@@ -188,10 +189,9 @@ def _front_end(rate: int, views: tuple[View, ...]) -> tuple[FrontEnd, list[list[
 
 
 @lru_cache(16)
-def cosine_transform(bands: int, count: int) -> np.ndarray:
+def cepstral_basis(bands: int, count: int) -> np.ndarray:
     """The first columns of the orthonormal DCT-II, as (bands, count)."""
-    basis = np.cos(np.outer(np.arange(bands) + 0.5, np.arange(min(count, bands))) * np.pi / bands)
-    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+    return np.ascontiguousarray(cosine_transform(min(count, bands), bands).T, np.float32)
 
 
 def _loud_part(levels: np.ndarray, trim: float) -> slice:

@@ -11,7 +11,7 @@ from earmark.core.samples import NO_SAMPLES
 from earmark.features import FrontEnd, LogMel, Texture
 from earmark.io.model_file import Saveable
 from earmark.recognition.shared_gaussians import SharedGaussians
-from earmark.recognition.views import cosine_transform
+from earmark.recognition.views import cepstral_basis
 
 LONGEST_WINDOW = 128  # frames
 _CEPSTRA = 20
@@ -62,7 +62,7 @@ class WindowStream:
 
     def __init__(self, windows: Windows) -> None:
         self._windows, self._features = windows, windows.front_end.separate_stream()
-        self._transform = cosine_transform(windows.bands.mels, _CEPSTRA).T.copy()
+        self._transform = cepstral_basis(windows.bands.mels, _CEPSTRA).T.copy()
         self._silent_level = np.log(windows.bands.floor) * np.sqrt(windows.bands.mels)
         self._texture_hop = max(
             1, windows.texture.clock(windows.rate).hop // windows.bands.clock(windows.rate).hop
