@@ -36,7 +36,8 @@ class Peak(f.Framewise):
 
 
 def everything():
-    return ",".join(sorted(feature_classes(), key=lambda name: name in ("deltas", "normalised")))
+    names = [name for name, kind in feature_classes().items() if kind.__module__ != "__main__"]
+    return ",".join(sorted(names, key=lambda name: name in ("deltas", "normalised")))
 
 
 def test_a_stack_is_its_features_side_by_side():

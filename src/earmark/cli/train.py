@@ -57,7 +57,9 @@ def train(
     if target is None:
         raise OptionError("name the model file with -o, as in -o birds.earmark")
     _check_target(target)
-    options = training.classifier_options() | ({"reject": True} if reject else {})
+    options = training.classifier_options()
+    if reject:
+        options["reject"] = True
     if any(map(is_fasta, data)):
         from earmark.cli.dna import train_dna_model
 

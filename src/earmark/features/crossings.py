@@ -103,7 +103,7 @@ def _count_crossings(
 ) -> bool:
     group = max(1, max(_CACHED_SAMPLES, 8 * window) // hop)
     words = np.empty(((group * hop + window) // 64 + 1, 2), np.uint64)
-    per_second, energy = np.float32(rate / (window - 1)), np.float32(0)
+    per_second, energy = np.float32(rate / (window - 1)), 0.0
     for first in range(0, len(rows), group):
         count = min(group, len(rows) - first)
         part = signal[first * hop : (first + count - 1) * hop + window]
