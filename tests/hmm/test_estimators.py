@@ -220,3 +220,11 @@ def test_bad_input_is_refused():
     ]:
         with pytest.raises(DataError, match=message):
             GaussianHMM(2, topology="left-to-right").fit(data, states=states)
+
+
+def test_a_constant_column_gets_the_floor_of_the_others_from_any_start():
+    rng = np.random.default_rng(0)
+    rows = np.c_[np.repeat([0, 4, 0, 4], 200) + rng.normal(size=800), np.full(800, 0.1)].astype(np.float32)
+    model = GaussianHMM(2, "full", covars_prior=0, init_params="st")
+    model.means_, model.covars_ = [[0, 0.4], [3, -0.1]], [np.eye(2)] * 2
+    assert model.fit(rows).covars_[:, 1, 1] == pytest.approx(1e-6 * rows[:, 0].var(), rel=0.01)

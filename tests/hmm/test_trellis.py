@@ -102,6 +102,19 @@ def test_bad_input_is_refused(scores, lengths, message):
         forward(Topology.from_probabilities([1, 0], np.eye(2)), scores, lengths)
 
 
+@pytest.mark.parametrize("states", [1, 3, 8, 11])
+def test_starts_and_ends_are_counted_over_sequences_of_every_length(states):
+    rng = np.random.default_rng(states)
+    topology, lengths = random_topology(rng, states, "dense"), [*range(1, 12), 31, 32, 33, 65]
+    parts = [rng.normal(size=(length, states)) for length in lengths]
+    found = forward_backward(topology, np.vstack(parts), lengths)
+    _, posteriors, counts, _ = zip(*(in_logarithms(topology, part) for part in parts), strict=True)
+    assert found.posteriors == pytest.approx(np.vstack(posteriors))
+    assert found.transition_counts == pytest.approx(sum(counts))
+    assert found.start_counts == pytest.approx(sum(each[0] for each in posteriors))
+    assert found.end_counts == pytest.approx(sum(each[-1] for each in posteriors))
+
+
 def test_a_chain_is_packed_by_its_transitions():
     topology = random_topology(np.random.default_rng(0), 400, "left-to-right")
     assert len(topology.log_blocks.states) <= len(topology.sources) < 1200

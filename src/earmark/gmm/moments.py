@@ -89,12 +89,17 @@ def squares(vectors: np.ndarray, weights: np.ndarray, full: bool) -> np.ndarray:
 
 def column_variances(moments: Moments) -> np.ndarray:
     """The variance of each column over all groups, as a scale for floors. A constant one gets the mean."""
-    covariance = moments.pooled().covariances[0]
-    return without_zeros(covariance.diagonal() if moments.is_full else covariance)
+    counts, total = moments.counts, np.add.reduce(moments.counts) or 1.0
+    gaps = moments.means - moments.means[counts.argmax()]  # so that a constant column gives exactly 0
+    gaps -= counts.dot(gaps) / total
+    within = np.add.reduce(moments.scatter.diagonal(0, 1, 2) if moments.is_full else moments.scatter)
+    return without_zeros((within + counts.dot(gaps * gaps)) / total)
 
 
 def without_zeros(variances: np.ndarray) -> np.ndarray:
     varies = variances > 0
+    if np.count_nonzero(varies) == len(varies):
+        return variances
     return np.where(varies, variances, variances[varies].mean() if varies.any() else 1.0)
 
 

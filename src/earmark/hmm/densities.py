@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from earmark.gmm.diagonals import log_densities, weighted_moments
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments
+from earmark.gmm.moments import Moments, column_variances
 from earmark.gmm.statistics import state_moments
 from earmark.gmm.updates import FLOAT32_RESOLUTION
 from earmark.hmm.trellis import Scores
@@ -18,7 +19,7 @@ class Prior(NamedTuple):
     rows: Moments | None  # imagined at the prior's means
     scatter: np.ndarray  # (G, D) or (G, D, D), for G equal groups of components that share a covariance
     scatter_counts: Any  # rows imagined behind `scatter`, in a shape that fits it
-    floor: np.ndarray  # (D,) the least variances
+    variance_floor: float  # as a share of each column's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,17 @@ class Densities:
     stack: Mixture
     prior: Prior | None = None  # made at the first step of a fit, and handed on
 
+    @property
+    def _is_one_diagonal(self) -> bool:
+        return self.stack.covariance_type == "diag" and self.stack.size == 1
+
     def score(self, steps: np.ndarray) -> Scores:
+        if self._is_one_diagonal:
+            return Scores(log_densities(self.stack, steps))
         return Scores(self.stack.log_density(steps).astype(np.float64, copy=False))
 
     def accumulate(self, steps: np.ndarray, posteriors: np.ndarray) -> Moments:
-        return state_moments(self.stack, steps, posteriors)
+        return (weighted_moments if self._is_one_diagonal else state_moments)(self.stack, steps, posteriors)
 
     def sample(self, emitters: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         draws = np.empty((len(emitters), self.stack.width))
@@ -46,7 +53,7 @@ class Densities:
             joint = joint.about(old_means)
         means, covariances, is_seen = joint.means, stack.covariances, joint.counts > 1e-10
         if "c" in learn:
-            covariances = self._covariances(joint.scatter, moments.counts, prior)
+            covariances = self._covariances(joint.scatter, moments, prior)
         if np.count_nonzero(is_seen) < len(is_seen):
             means = np.where(is_seen[:, None], means, old_means)
             # Whatever shares a covariance changes together.
@@ -57,14 +64,15 @@ class Densities:
         arrays = means.reshape(stack.means.shape), covariances.reshape(stack.covariances.shape)
         return Densities(stack.revised(weights, *arrays), prior)
 
-    def _covariances(self, scatter: np.ndarray, counts: np.ndarray, prior: Prior) -> np.ndarray:
-        form, groups = self.stack.form, len(prior.scatter)
+    def _covariances(self, scatter: np.ndarray, moments: Moments, prior: Prior) -> np.ndarray:
+        form, groups, counts = self.stack.form, len(prior.scatter), moments.counts
         if form.is_tied:
             scatter = scatter.reshape(groups, -1, *scatter.shape[1:]).sum(axis=1)
             counts = counts.reshape(groups, -1).sum(axis=1)
         counts = (counts[:, None, None] if form.is_matrix else counts[:, None]) + prior.scatter_counts
         spreads = (scatter + prior.scatter) / np.maximum(counts, 1e-5)
+        floor = prior.variance_floor * column_variances(moments)
         floored = form.apply_floor(
-            spreads.mean(axis=1) if form.is_spherical else spreads, prior.floor, FLOAT32_RESOLUTION
+            spreads.mean(axis=1) if form.is_spherical else spreads, floor, FLOAT32_RESOLUTION
         )
         return floored.repeat(len(self.stack.weights) // groups, axis=0) if form.is_tied else floored

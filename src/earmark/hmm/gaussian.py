@@ -9,7 +9,7 @@ from earmark.core.checks import check_array, check_choice, check_number
 from earmark.core.runner import Jobs
 from earmark.gmm.covariances import FORMS, Form
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments, column_variances
+from earmark.gmm.moments import Moments
 from earmark.hmm.batches import Batches
 from earmark.hmm.densities import Densities, Prior
 from earmark.hmm.estimator import BaseHMM
@@ -57,13 +57,13 @@ class DensityHMM(BaseHMM):
         return self.variance_floor
 
     def _prior(self, moments: Moments, shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> Prior:
-        """For components of this `shape`. The floor follows the columns' variances, which no step changes."""
+        """For components of this `shape`."""
         width, rows = moments.means.shape[1], None
         means = spread_prior(self.means_prior, (*shape, width), "means_prior")
         counts = spread_prior(self.means_weight, weight_shape, "means_weight")
         if np.count_nonzero(counts):
             rows = Moments(counts.ravel().clip(0), means.reshape(-1, width), np.zeros_like(moments.scatter))
-        return Prior(rows, *self._covariance_prior(width), self._floor * column_variances(moments))
+        return Prior(rows, *self._covariance_prior(width), self._floor)
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:
         """The `scatter` and `scatter_counts` of a `Prior`."""

@@ -6,7 +6,7 @@ that emits becomes a state. Counts from the trellis are then handed back to the 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +69,13 @@ def is_left_to_right(transitions: np.ndarray) -> bool:
     return not np.tril(transitions, -1).any() and bool(np.triu(transitions, 1)[:, 1:].any(axis=0).all())
 
 
+@lru_cache(maxsize=4)
+def _plain_graph(size: int, allowed: bytes, end_states: tuple[int, ...] | None) -> Topology:
+    """Each step of training has new weights for the same transitions, which are checked and laid out once."""
+    ends = None if end_states is None else np.isin(np.arange(size), end_states)
+    return Topology.from_probabilities(np.ones(size), np.frombuffer(allowed, bool).reshape(size, size), ends)
+
+
 @dataclass(frozen=True, eq=False)
 class HiddenChain:
     start: np.ndarray  # (states,)
@@ -83,11 +90,6 @@ class HiddenChain:
         if len(self.silent_states) == len(self.start):
             raise OptionError("at least one state must not be silent")
 
-    @property
-    def _is_plain(self) -> bool:
-        """Whether its states and transitions are those of its topology."""
-        return not (self.silent_states or self.emits_on_transitions)
-
     @cached_property
     def topology(self) -> Topology:
         """For sums over paths."""
@@ -95,9 +97,11 @@ class HiddenChain:
             return self._pair_topology()
         if self.silent_states:
             return self._folded(self._routes)
-        return Topology.from_probabilities(
-            self.start, self.transitions, self._ends if self.end_states else None
-        )
+        graph = _plain_graph(len(self.start), (self.transitions > 0).tobytes(), self.end_states)
+        with np.errstate(divide="ignore"):
+            return graph.reweighted(
+                np.log(self.start), np.log(self.transitions[graph.sources, graph.targets])
+            )
 
     @cached_property
     def best_path_topology(self) -> Topology:
@@ -113,15 +117,7 @@ class HiddenChain:
             start = reestimate(start, starts, start_prior, "startprob_prior")
         if "t" in learn:
             transitions = reestimate(transitions, moves, transition_prior, "transmat_prior")
-        chain = HiddenChain(
-            start, transitions, self.silent_states, self.end_states, self.emits_on_transitions
-        )
-        if self._is_plain:
-            old = self.topology
-            with np.errstate(divide="ignore"):
-                logs = np.log(start), np.log(transitions[old.sources, old.targets])
-            vars(chain)["topology"] = old.reweighted(*logs)
-        return chain
+        return HiddenChain(start, transitions, self.silent_states, self.end_states, self.emits_on_transitions)
 
     def sample(self, length: int, generator: np.random.Generator) -> np.ndarray:
         """The emitters of up to `length` steps. A walk stops early at a silent end state."""
@@ -195,7 +191,7 @@ class HiddenChain:
             return counts.starts.reshape(size, size).sum(axis=1), uses.reshape(size, size)
         moves = np.zeros((size, size))
         moves[topology.sources, topology.targets] = counts.transitions
-        if self._is_plain:
+        if not self.silent_states:
             return counts.starts, moves
         # A step's share of a route's uses is (weight before it) * step * (weight after it) / route.
         uses = np.block([[moves, counts.ends[:, None]], [counts.starts, 0]])

@@ -14,7 +14,7 @@ from earmark.hmm.blocks import BLOCK, Blocks, Layouts
 
 MAX_STATES = 2**20
 
-# Models of one size mostly have the same transitions, and laying them out costs more than a short sequence.
+# Graphs often differ only in their weights, and laying one out costs more than a short sequence.
 _find_layouts = lru_cache(maxsize=4)(Layouts)
 
 
