@@ -118,14 +118,45 @@ def other_uses(results):
         lambda: stats.multivariate_normal(*stats.multivariate_normal.fit(table)).logpdf(table),
         "SciPy",
     )
-    scores = table[:, :5].astype(np.float64)
     add(
-        "posteriors, 20,001 x 5",
-        partial(gmm.posteriors, scores),
-        partial(special.softmax, scores, 1),
-        "SciPy",
+        "IndependentMixtures score_samples, 4 components, 20,001 x 8",
+        partial(
+            gmm.IndependentMixtures(4, random_state=0, n_jobs=1).fit(table[:500, :8]).score_samples,
+            table[:, :8],
+        ),
+        partial(
+            score_columns,
+            [mixture.GaussianMixture(4, **settings).fit(table[:500, [column]]) for column in range(8)],
+            table,
+        ),
     )
-    classes = table[:, :10].argmax(axis=1)
+
+
+def score_columns(models, table):
+    return sum(model.score_samples(table[:, [column]]) for column, model in enumerate(models))
+
+
+def decisions(results):
+    for classes in (5, 100):
+        scores = overlapping(20_001, classes, np.float64)
+        priors = np.arange(1, classes + 1)
+        log_priors = np.log(priors / priors.sum())
+        for function, peer in [
+            (gmm.posteriors, lambda joint: special.softmax(joint, 1)),
+            (gmm.log_posteriors, lambda joint: special.log_softmax(joint, 1)),
+            (gmm.error_probability, lambda joint: 1 - special.softmax(joint, 1).max(axis=1)),
+            (gmm.decide, lambda joint: joint.argmax(axis=1)),
+        ]:
+            results.add(
+                f"{function.__name__}, 20,001 x {classes}",
+                partial(function, scores, priors),
+                {"SciPy and NumPy": lambda peer=peer, s=scores, p=log_priors: peer(s + p)},
+            )
+
+
+def classifiers(results, table, count):
+    # Equal slices of the first column, so that every class has enough rows for a covariance.
+    classes = table[:, 0].argsort().argsort() * count // len(table)
     for name, own, peer in [
         (
             "LDA",
@@ -139,18 +170,13 @@ def other_uses(results):
         ),
         ("GaussianClassifier diag", gmm.GaussianClassifier("diag", n_jobs=1), naive_bayes.GaussianNB()),
     ]:
-        add(
-            f"{name} fit, 10 classes, 20,001 x 39",
-            partial(own.fit, table, classes),
-            partial(peer.fit, table, classes),
-        )
-        own.fit(table, classes), peer.fit(table, classes)
+        work = f"{count} classes, {describe(table)}"
+        fits = [partial(each.fit, table, classes) for each in (own, peer)]
+        results.add(f"{name} fit, {work}", fits[0], {"scikit-learn": fits[1]})
         for method in ("predict", "predict_proba", "transform")[: 3 if name == "LDA" else 2]:
-            add(
-                f"{name} {method}, 10 classes, 20,001 x 39",
-                partial(getattr(own, method), table),
-                partial(getattr(peer, method), table),
-            )
+            if results.options.wants(row := f"{name} {method}, {work}"):
+                ours, theirs = (partial(getattr(fit(), method), table) for fit in fits)
+                results.add(row, ours, {"scikit-learn": theirs})
 
 
 def fit_on(arguments, table, jobs):
@@ -162,6 +188,10 @@ def main():
     results = Comparison("mixtures", chosen)
     mixtures(results)
     other_uses(results)
+    decisions(results)
+    classifiers(results, overlapping(20_001, 39), 10)
+    classifiers(results, overlapping(20_001, 39), 100)
+    classifiers(results, overlapping(100, 2, np.float64), 3)
     results.finish()
     table, fits, memory = overlapping(200_000, 39), {}, {}
     for size, kind, steps in [(64, "diag", 10), (16, "full", 3)]:

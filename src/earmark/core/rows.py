@@ -21,11 +21,16 @@ Result = TypeVar("Result")
 WORKING_BYTES = 2**25  # the most that one copy of some rows may take
 
 
+def sort_by_code(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the rows in the order of their codes, and where each code's rows end."""
+    order = np.argsort(codes.astype(np.min_scalar_type(size)), kind="stable")  # short integers sort by radix
+    return order, np.bincount(codes, minlength=size).cumsum()
+
+
 def members_by_code(codes: np.ndarray, size: int) -> list[np.ndarray]:
     """The numbers of the rows that have each code."""
-    order = np.argsort(codes.astype(np.min_scalar_type(size)), kind="stable")  # short integers sort by radix
-    edges = [0, *np.bincount(codes, minlength=size).cumsum().tolist()]
-    return [order[first:end] for first, end in pairwise(edges)]
+    order, ends = sort_by_code(codes, size)
+    return [order[first:end] for first, end in pairwise([0, *ends.tolist()])]
 
 
 class Chunks:

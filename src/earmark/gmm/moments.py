@@ -7,13 +7,15 @@ import numpy as np
 
 from earmark.core.checks import check_array
 from earmark.core.errors import DataError
-from earmark.core.jit import kernel
-from earmark.core.lanes import aligned_zeros
+from earmark.core.jit import kernel, subroutine
+from earmark.core.lanes import lane_count
 from earmark.core.matrices import multiply
-from earmark.core.rows import Chunk, Rows, members_by_code
-from earmark.core.tables import check_finite
-from earmark.core.tiles import lanes_of
+from earmark.core.rows import Chunk, Rows, sort_by_code
+from earmark.core.tables import check_finite, read_only
+from earmark.core.tiles import scratch
 from earmark.io.model_file import Saveable
+
+_BLOCK = 64  # rows whose products are taken together
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,45 +107,73 @@ def without_zeros(variances: np.ndarray) -> np.ndarray:
 
 def group_moments(chunk: Chunk, labels: np.ndarray | None, size: int, full: bool) -> Moments:
     """The moments of one chunk, in float64."""
-    rows, weights, width = chunk.rows, chunk.weights, chunk.rows.shape[1]
-    groups: Any = [slice(None)] if labels is None else members_by_code(labels, size)
+    count, width = chunk.rows.shape
+    order, ends = (np.arange(count), np.full(size, count)) if labels is None else sort_by_code(labels, size)
+    weights = read_only(np.ones(count) if chunk.weights is None else np.ascontiguousarray(chunk.weights))
     counts, means = np.zeros(size), np.zeros((size, width))
     scatter = np.zeros((size, width, width) if full else (size, width))
-    with np.errstate(invalid="ignore", over="ignore"):
-        for group, members in enumerate(groups):
-            gaps = rows[members].astype(np.float64)
-            if not len(gaps):
-                continue
-            shares = np.ones(len(gaps)) if weights is None else weights[members]
-            counts[group] = shares.sum()
-            # Measured from a member, a constant column has a scatter of exactly 0.
-            origin = gaps[shares.argmax()].copy()
-            gaps -= origin
-            shift = np.einsum("i,ij->j", shares, gaps) / (counts[group] or 1)
-            gaps -= shift
-            if weights is not None:
-                gaps *= np.sqrt(shares)[:, None]
-            means[group] = origin + shift
-            scatter[group] = _scatter_matrix(gaps) if full else np.einsum("ij,ij->j", gaps, gaps)
-    check_finite(rows, scatter)
+    _sum_groups(chunk.rows, weights, order, ends, counts, means, scatter)
+    check_finite(chunk.rows, scatter)
     return Moments(counts, means, scatter)
 
 
-def _scatter_matrix(gaps: np.ndarray) -> np.ndarray:
-    """gaps.T @ gaps, without BLAS, whose rounding depends on the number of threads that a worker has."""
-    width = gaps.shape[1]
-    padded = aligned_zeros((len(gaps), width + -width % lanes_of(np.float64)), np.float64)
-    padded[:, :width] = gaps
-    products = aligned_zeros((width, padded.shape[1]), np.float64)
-    _add_products(padded, products)
-    return products[:, :width]
+@subroutine
+def _find_mean(rows: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray) -> float:
+    """Gives the members' total weight. Measured from one of them, a constant column's mean is exact."""
+    total, heaviest = 0.0, members[0]
+    for row in members:
+        total += weights[row]
+        heaviest = row if weights[row] > weights[heaviest] else heaviest
+    for row in members:
+        weight, values, origin = weights[row], rows[row], rows[heaviest]
+        for column in range(len(mean)):
+            mean[column] += weight * (np.float64(values[column]) - origin[column])
+    for column in range(len(mean)):
+        mean[column] = rows[heaviest, column] + mean[column] / (total if total > 0 else 1.0)
+    return total
 
 
 @kernel
-def _add_products(padded: np.ndarray, products: np.ndarray) -> None:
-    for first in range(0, len(padded), 64):
-        block = padded[first : first + 64]
-        multiply(block[:, : len(products)].T, block, products, True)
+def _sum_groups(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    ends: np.ndarray,
+    counts: np.ndarray,
+    means: np.ndarray,
+    scatter: np.ndarray,
+) -> None:
+    """It does without BLAS, whose rounding depends on the number of threads that a worker has."""
+    width = rows.shape[1]
+    padded = width + -width % lane_count(means)
+    gaps, products = (
+        scratch(_BLOCK, padded, means.dtype),
+        scratch(width if scatter.ndim == 3 else 0, padded, means.dtype),
+    )
+    for group in range(len(ends)):
+        members, mean, own = (
+            order[ends[group - 1] if group else 0 : ends[group]],
+            means[group],
+            scatter[group],
+        )
+        if not len(members):
+            continue
+        counts[group] = _find_mean(rows, weights, members, mean)
+        for first in range(0, len(members), _BLOCK):
+            count = min(_BLOCK, len(members) - first)
+            for place in range(count):
+                row = members[first + place]
+                root = np.sqrt(weights[row])
+                for column in range(width):
+                    gaps[place, column] = gap = root * (rows[row, column] - mean[column])
+                    if scatter.ndim == 2:
+                        own[column] += gap * gap
+            if scatter.ndim == 3:
+                multiply(gaps[:count, :width].T, gaps[:count], products, first > 0)
+        if scatter.ndim == 3:
+            for row in range(width):
+                for column in range(width):
+                    own[row, column] = products[row, column]
 
 
 def _labelled_moments(grouping: tuple[np.ndarray | None, int, bool], chunk: Chunk) -> Moments:
