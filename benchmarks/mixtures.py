@@ -119,6 +119,18 @@ def other_uses(results):
         "SciPy",
     )
     add(
+        "Moments.of, full, 20,001 x 39",
+        partial(gmm.Moments.of, table, full=True),
+        partial(np.cov, table.T),
+        "NumPy",
+    )
+    add(
+        "accumulate and update, 16 diag, 20,001 x 39",
+        lambda: gmm.update(ours.mixture_, gmm.accumulate(ours.mixture_, table).moments, floor=1e-6),
+        lambda: theirs.predict_proba(table).T @ table,
+        "scikit-learn's E step",
+    )
+    add(
         "IndependentMixtures score_samples, 4 components, 20,001 x 8",
         partial(
             gmm.IndependentMixtures(4, random_state=0, n_jobs=1).fit(table[:500, :8]).score_samples,
@@ -155,8 +167,7 @@ def decisions(results):
 
 
 def classifiers(results, table, count):
-    # Equal slices of the first column, so that every class has enough rows for a covariance.
-    classes = table[:, 0].argsort().argsort() * count // len(table)
+    classes = np.arange(len(table)) % count
     for name, own, peer in [
         (
             "LDA",

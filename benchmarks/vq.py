@@ -5,6 +5,7 @@ from functools import partial
 import faiss
 import numpy as np
 from scipy.cluster import hierarchy
+from scipy.cluster.vq import vq as cluster_vq
 from scipy.spatial.distance import cdist
 from sklearn import cluster
 
@@ -132,11 +133,56 @@ def other_uses(results):
     )
 
 
+def codebooks(results):
+    table = overlapping(20_001, 39)
+    codebook = vq.Codebook(start_rows(table, 64))
+    codes, merges = codebook.encode(table), hierarchy.linkage(table[:1000], "ward")
+
+    def count_cells():
+        return np.bincount(cluster_vq(table, codebook.codewords)[0])
+
+    for name, ours, peer, theirs in [
+        (
+            "Codebook encode, 64 codewords",
+            partial(codebook.encode, table),
+            "faiss",
+            partial(faiss.knn, table, codebook.codewords, 1),
+        ),
+        (
+            "Codebook decode, 64 codewords",
+            partial(codebook.decode, codes),
+            "NumPy",
+            lambda: codebook.codewords[codes],
+        ),
+        (
+            "prune_cells, none to drop, 64 codewords",
+            partial(vq.prune_cells, codebook, table, 1),
+            "SciPy's count",
+            count_cells,
+        ),
+        (
+            "merge_cells, none to join, 64 codewords",
+            partial(vq.merge_cells, codebook, table, 1),
+            "SciPy's count",
+            count_cells,
+        ),
+        ("centroid, euclidean", partial(vq.centroid, table), "NumPy", partial(table.mean, 0, np.float64)),
+        ("centroid, taxicab", partial(vq.centroid, table, "taxicab"), "NumPy", partial(np.median, table, 0)),
+    ]:
+        results.add(f"{name}, 20,001 x 39", ours, {peer: theirs})
+    results.add(
+        "Hierarchy cut, 8 clusters of 1,000 leaves",
+        partial(vq.Hierarchy(merges).cut, 8),
+        {"SciPy": partial(hierarchy.fcluster, merges, 8, "maxclust")},
+    )
+
+
 def main():
     chosen = options(__doc__)
     results = Comparison("vq", chosen)
     kmeans(results)
     other_uses(results)
+    codebooks(results)
     results.finish()
     table = overlapping(200_000, 39)
     settings = {"init": start_rows(table, 256), "max_iter": 20, "tol": 0}

@@ -27,15 +27,8 @@ from earmark.gmm.discriminant import (
 )
 from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments, column_variances
-from earmark.gmm.scoring import (
-    LOG_JOINT,
-    LOG_RESPONSIBILITIES,
-    LOG_ZERO,
-    MOST_PROBABLE,
-    RESPONSIBILITIES,
-    Packed,
-    score,
-)
+from earmark.gmm.responsibilities import LOG_JOINT, LOG_RESPONSIBILITIES, MOST_PROBABLE, RESPONSIBILITIES
+from earmark.gmm.scoring import LOG_ZERO, Packed, score
 from earmark.gmm.updates import estimate
 from earmark.io.model_file import Saveable
 

@@ -13,7 +13,8 @@ from earmark.core.errors import DataError
 from earmark.core.tables import as_rows
 from earmark.gmm.covariances import FORMS, inverse_cholesky
 from earmark.gmm.moments import Moments, column_variances
-from earmark.gmm.scoring import LOG_JOINT, Packed, score
+from earmark.gmm.responsibilities import LOG_JOINT
+from earmark.gmm.scoring import Packed, score
 from earmark.io.model_file import Saveable
 
 # These keep constant and repeated columns harmless. The first is a share of a column's variance over all

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.core.jit import inline, kernel, subroutine
-from earmark.core.lane_math import exp, log
 from earmark.core.lanes import (
     WIDE,
     add_into,
@@ -18,19 +17,22 @@ from earmark.core.lanes import (
     lane_sum,
     load,
     load_first,
-    maximum,
     splat,
     store,
-    where,
 )
 from earmark.core.matrices import multiply, transpose
 from earmark.core.tables import check_finite
 from earmark.core.tiles import TILE_REGISTERS, fetch_part, fill_tile, scratch, tile_length
+from earmark.gmm.responsibilities import (
+    LOG_DENSITY,
+    LOG_JOINT,
+    LOG_RESPONSIBILITIES,
+    MOST_PROBABLE,
+    finish_tile,
+)
 
-LOG_DENSITY, MOST_PROBABLE, LOG_JOINT, RESPONSIBILITIES, LOG_RESPONSIBILITIES = range(5)
 # Stands for the logarithm of a weight of 0, and keeps the kernels' arithmetic finite.
 LOG_ZERO = -1e30
-_EXP_REGISTERS = 2 * WIDE  # exp is one long chain, so many must run side by side
 
 
 class Packed(NamedTuple):
@@ -177,55 +179,6 @@ def score_tile(
         _score_full(tile, factors, shifts, constants, scores, upcoming)
 
 
-@subroutine
-def log_sum_exp(scores: np.ndarray, shares: np.ndarray, densities: np.ndarray, scales: np.ndarray) -> None:
-    """Each mixture's log-density. `shares`, which may be `scores`, times `scales` are responsibilities."""
-    length, span = tile_length(scores), scores.size // len(densities)
-    for mixture in range(len(densities)):
-        for lane in range(0, length, _EXP_REGISTERS * lane_count(scores)):
-            start, end = mixture * span + lane, (mixture + 1) * span
-            top = load(scores, start, _EXP_REGISTERS)
-            for offset in range(start + length, end, length):
-                top = maximum(top, load(scores, offset, _EXP_REGISTERS))
-            total = splat(0, scores, _EXP_REGISTERS)
-            for offset in range(start, end, length):
-                share = exp(load(scores, offset, _EXP_REGISTERS) - top)
-                store(shares, offset, share)
-                total += share
-            store(densities, mixture * length + lane, top + log(total))
-            store(scales, mixture * length + lane, 1 / total)
-
-
-@subroutine
-def _normalise(
-    scores: np.ndarray, shares: np.ndarray, densities: np.ndarray, scales: np.ndarray, as_logs: bool
-) -> None:
-    """Turn `scores` into responsibilities or their logarithms, which stay finite where those underflow."""
-    length, size = tile_length(scores), len(scores) // len(scales)
-    for k in range(len(scores)):
-        for lane in range(0, length, WIDE * lane_count(scores)):
-            own, whole = k * length + lane, k // size * length + lane
-            found = load(shares, own, WIDE) * load(scales, whole, WIDE)
-            if as_logs:
-                found = where(
-                    found > 1e-30, log(found), load(scores, own, WIDE) - load(densities, whole, WIDE)
-                )
-            store(scores, own, found)
-
-
-@subroutine
-def _most_probable(scores: np.ndarray, chosen: np.ndarray) -> None:
-    """The number of each mixture's best component, or NaN if its score is not finite."""
-    length, size = tile_length(scores), len(scores) // len(chosen)
-    for mixture in range(len(chosen)):
-        for lane in range(0, length, WIDE * lane_count(scores)):
-            top, best = splat(-np.inf, scores, WIDE), splat(0, scores, WIDE)
-            for k in range(size):
-                values = load(scores, (mixture * size + k) * length + lane, WIDE)
-                top, best = maximum(values, top), where(values > top, k, best)
-            store(chosen, mixture * length + lane, best + 0 * top)
-
-
 @kernel
 def _score_rows(
     rows: np.ndarray,
@@ -247,12 +200,8 @@ def _score_rows(
     for first in range(0, len(rows), length):
         count = fill_tile(rows, first, centre, tile)
         score_tile(tile, factors, shifts, constants, scores, rows[first + length : first + 2 * length])
-        if wanted == MOST_PROBABLE:
-            _most_probable(scores, by_mixture)
-        elif wanted >= RESPONSIBILITIES or (wanted == LOG_DENSITY and size > 1):
-            log_sum_exp(scores, shares, by_mixture, scales)
-        if wanted >= RESPONSIBILITIES:
-            _normalise(scores, shares, by_mixture, scales, wanted == LOG_RESPONSIBILITIES)
+        if wanted != LOG_JOINT and (wanted != LOG_DENSITY or size > 1):
+            finish_tile(scores, shares, by_mixture, scales, wanted)
         for lane in range(0, count, lane_count(rows)):
             spoilt += 0 * load_first(results, lane, count - lane)
         transpose(results[:, :count], out[first : first + count])

@@ -12,6 +12,9 @@ from earmark.gmm.mixture import Mixture
 from earmark.gmm.moments import Moments
 from earmark.gmm.sums import sum_moments
 
+# Sums about a point this many deviations from the mean lose at most one digit of the variance.
+_LEEWAY = 3.0
+
 
 @dataclass(frozen=True)
 class MixtureStatistics:
@@ -50,10 +53,10 @@ def _accumulate_span(
     mixture: Mixture, rows: np.ndarray, weights: np.ndarray, scored: bool
 ) -> MixtureStatistics:
     packed, origins = mixture.packed(rows.dtype), read_only(mixture.means.reshape(-1, mixture.width))
-    objective, counts, means, scatter, drowned = sum_moments(rows, weights, *packed, origins, scored)
+    objective, counts, means, scatter, drowned = sum_moments(rows, weights, *packed, origins, _LEEWAY, scored)
     check_finite(rows, objective)
     # A mean that moves by very many of its new deviations, as from a poor start, leaves rounding error
     # in place of a variance. Sums about the new means do not.
     if np.count_nonzero(drowned) and (drowned > 0.01 * mixture.variances.reshape(means.shape)).any():
-        _, counts, means, scatter, _ = sum_moments(rows, weights, *packed, read_only(means), scored)
+        _, counts, means, scatter, _ = sum_moments(rows, weights, *packed, read_only(means), 0.0, scored)
     return MixtureStatistics(Moments(counts, means, scatter), objective)

@@ -1,17 +1,18 @@
 """The kernel of the E step. Responsibilities exist for one tile at a time.
 
-Sums are taken about each component's own mean, so that float32 is enough within a chunk.
+Sums are taken about a point at or near each component's own mean, so that float32 is enough within a chunk.
 """
 
 from typing import Any
 
 import numpy as np
 
-from earmark.core.jit import kernel, subroutine
+from earmark.core.jit import inline, kernel, subroutine
 from earmark.core.lanes import WIDE, add_into, convert, lane_count, lane_sum, load, load_first, store, where
 from earmark.core.matrices import multiply
 from earmark.core.tiles import TILE_REGISTERS, fetch_part, fill_tile, scratch, tile_length
-from earmark.gmm.scoring import log_sum_exp, score_tile
+from earmark.gmm.responsibilities import log_sum_exp
+from earmark.gmm.scoring import score_tile
 
 
 @kernel
@@ -23,13 +24,15 @@ def sum_moments(
     shifts: np.ndarray,
     constants: np.ndarray,
     about: np.ndarray,
+    leeway: float,
     scored: bool,
 ) -> tuple[Any, ...]:
     """The log-likelihood, and the counts, means and scatter, from sums taken `about` points (C, D).
 
-    `weights` has a column for each mixture; unless `scored`, they are the responsibilities too. The first
-    result is NaN if a sum overflowed. The last, (C, D), is the square of a mean's move where that move is
-    long enough to drown the scatter in rounding error, and elsewhere 0.
+    Where a diagonal component lies within `leeway` deviations of the centre, that stands in for its point,
+    which spares a subtraction. `weights` has a column for each mixture; unless `scored`, they are the
+    responsibilities too. The first result is NaN if a sum overflowed. The last, (C, D), is the square of the
+    way to the new mean where that is long enough to drown the scatter in rounding error, and elsewhere 0.
     """
     (size, width), mixtures, dtype = about.shape, weights.shape[1], rows.dtype
     lanes, length = lane_count(rows), tile_length(rows)
@@ -37,7 +40,8 @@ def sum_moments(
     origins = scratch(size, padded, dtype)
     for k in range(size):
         for column in range(width):
-            origins[k, column] = about[k, column] - centre[column]
+            if factors.ndim == 3 or 2 * shifts[k, column] ** 2 >= leeway**2:
+                origins[k, column] = about[k, column] - centre[column]
         origins[k, width] = -1  # makes a column of ones, whose products with the others are the first moments
     tile, scores = scratch(width, length, dtype), scratch(size, length, dtype)
     densities, scales = scratch(mixtures, length, dtype), scratch(mixtures, length, dtype)
@@ -47,7 +51,7 @@ def sum_moments(
     else:
         sums, scatter = scratch(size, (width + 1) * padded, about.dtype), np.zeros((size, width, width))
         work = scratch(2 * length + width + 1, padded, dtype)
-    counts, objective, negligible = np.zeros(size), 0.0, 1e-10 if rows.itemsize == 4 else 1e-20
+    counts, totals, objective = np.zeros(size), np.zeros(size), 0.0
 
     for first in range(0, len(rows), length):
         count, upcoming = fill_tile(rows, first, centre, tile), rows[first + length : first + 2 * length]
@@ -55,29 +59,16 @@ def sum_moments(
         if scored:
             score_tile(tile, factors, shifts, constants, scores, upcoming)
             log_sum_exp(scores, scores, densities, scales)
-        for mixture in range(mixtures):
-            scale = load(weight_tile, mixture * length, TILE_REGISTERS)
-            scale = where(scale > 1e-25, scale, 0)  # denormal numbers would slow all that follows
-            if scored:
-                objective += lane_sum(
-                    convert(scale * load(densities, mixture * length, TILE_REGISTERS), counts)
-                )
-                scale *= load(scales, mixture * length, TILE_REGISTERS)
-            else:
-                fetch_part(upcoming, mixture, mixtures)
-            for k in range(mixture * (size // mixtures), (mixture + 1) * (size // mixtures)):
-                shares = scale
-                if scored:
-                    relative = load(scores, k * length, TILE_REGISTERS)
-                    shares *= where(relative > negligible, relative, 0)
-                total = lane_sum(shares)
-                if total > 0:
-                    counts[k] += total
-                    store(scores, k * length, shares)
-                    if factors.ndim == 2:
-                        _add_diagonal(tile, scores[k], origins[k], sums[k])
-                    else:
-                        _add_full(rows[first : first + count], centre, scores[k], origins[k], work, sums[k])
+        objective += _share_out(weight_tile, densities, scales, scored, scores, totals)
+        for k in range(size):
+            if not scored:
+                fetch_part(upcoming, k, size)
+            if totals[k] > 0:
+                counts[k] += totals[k]
+                if factors.ndim == 2:
+                    _add_diagonal(tile, scores, k, origins, sums)
+                else:
+                    _add_full(rows[first : first + count], centre, scores[k], origins[k], work, sums[k])
 
     means, drowned = np.zeros((size, width)), np.zeros((size, width))
     for k in range(size):
@@ -93,34 +84,75 @@ def sum_moments(
             )
             if counts[k] > 1.5 and move * move * counts[k] * np.finfo(dtype).eps > 1e-4 * spread:
                 drowned[k, column] = move * move
-            means[k, column] = np.float64(centre[column]) + origins[k, column] + move
+            origin = np.float64(centre[column]) + origins[k, column]
+            means[k, column] = origin + move if counts[k] > 0 else about[k, column]
             objective += 0 * spread
     return objective, counts, means, scatter, drowned
 
 
 @subroutine
-def _add_diagonal(tile: np.ndarray, shares: np.ndarray, origin: np.ndarray, sums: np.ndarray) -> None:
-    """Add one component's first and second moments to `sums` (D, 2, lanes), with its shares in registers."""
+def _share_out(
+    weights: np.ndarray,
+    densities: np.ndarray,
+    scales: np.ndarray,
+    scored: bool,
+    shares: np.ndarray,
+    totals: np.ndarray,
+) -> float:
+    """Fill `shares` with weight * responsibility, and `totals` with their sums. Gives the log-likelihood."""
+    length, size, objective = tile_length(shares), len(shares) // len(weights), 0.0
+    negligible = 1e-10 if shares.itemsize == 4 else 1e-20
+    for mixture in range(len(weights)):
+        scale = load(weights, mixture * length, TILE_REGISTERS)
+        scale = where(scale > 1e-25, scale, 0)  # denormal numbers would slow all that follows
+        if scored:
+            objective += lane_sum(convert(scale * load(densities, mixture * length, TILE_REGISTERS), totals))
+            scale *= load(scales, mixture * length, TILE_REGISTERS)
+        for k in range(mixture * size, (mixture + 1) * size):
+            own = scale
+            if scored:
+                relative = load(shares, k * length, TILE_REGISTERS)
+                own *= where(relative > negligible, relative, 0)
+            store(shares, k * length, own)
+            totals[k] = lane_sum(own)
+    return objective
+
+
+@inline
+def _add_column(tile: np.ndarray, column: int, origin: Any, shares: Any, first: Any, second: Any) -> Any:
+    for register in range(TILE_REGISTERS):
+        gap = load(tile, column * tile_length(tile) + register * lane_count(tile)) - origin
+        weighted = gap * shares[register]
+        first += weighted
+        second += weighted * gap
+    return first, second
+
+
+@subroutine
+def _add_diagonal(
+    tile: np.ndarray, shares: np.ndarray, k: int, origins: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add component k's first and second moments to `sums` (C, D, 2, lanes), with its shares in registers."""
     lanes, length = lane_count(tile), tile_length(tile)
     held = (
-        load(shares, 0),
-        load(shares, lanes),
-        load(shares, 2 * lanes),
-        load(shares, 3 * lanes),
-        load(shares, 4 * lanes),
-        load(shares, 5 * lanes),
-        load(shares, 6 * lanes),
-        load(shares, 7 * lanes),
+        load(shares, k * length),
+        load(shares, k * length + lanes),
+        load(shares, k * length + 2 * lanes),
+        load(shares, k * length + 3 * lanes),
+        load(shares, k * length + 4 * lanes),
+        load(shares, k * length + 5 * lanes),
+        load(shares, k * length + 6 * lanes),
+        load(shares, k * length + 7 * lanes),
     )
-    for column in range(tile.shape[0]):
-        first, second = load(sums, 2 * column * lanes), load(sums, (2 * column + 1) * lanes)
-        for register in range(TILE_REGISTERS):
-            gap = load(tile, column * length + register * lanes) - origin[column]
-            weighted = gap * held[register]
-            first += weighted
-            second += weighted * gap
-        store(sums, 2 * column * lanes, first)
-        store(sums, (2 * column + 1) * lanes, second)
+    for column in range(len(tile)):
+        offset, origin = k * sums.shape[1] + 2 * column * lanes, origins[k, column]
+        first, second = load(sums, offset), load(sums, offset + lanes)
+        if origin == 0:
+            first, second = _add_column(tile, column, 0, held, first, second)
+        else:
+            first, second = _add_column(tile, column, origin, held, first, second)
+        store(sums, offset, first)
+        store(sums, offset + lanes, second)
 
 
 @subroutine

@@ -25,7 +25,7 @@ from earmark.core.tables import as_rows, check_finite
 from earmark.core.tiles import scratch
 from earmark.vq.codebook import Codebook
 from earmark.vq.distances import Distance
-from earmark.vq.search import SQUARE, nearest_codes
+from earmark.vq.search import SQUARE, aligned_copy, nearest_codes
 
 _MIXER = 0x2545F4914F6CDD1D  # any large odd number
 
@@ -58,7 +58,11 @@ def accumulate_cells(codebook: Codebook, chunk: Chunk, keep_codes: bool = False)
 
 
 def sum_gaps(
-    codebook: Codebook, chunk: Chunk, codes: np.ndarray, keep_codes: bool = False, by_column: bool = False
+    codebook: Codebook,
+    chunk: Chunk,
+    codes: np.ndarray,
+    keep_codes: bool = False,
+    by_column: bool = False,
 ) -> Cells:
     """The statistics for these codes, with squared Euclidean distances as the distortions."""
     rows, (weights, scale) = codebook.measure.summands(chunk.rows), chunk.scaled_weights()
@@ -92,21 +96,21 @@ def _sum_gaps(
     lanes, (size, width) = lane_count(rows), codewords.shape
     last = (width - 1) // lanes * lanes
     length, to_squares = max(512, 16 * size), last + lanes if by_column else 0
+    aligned = aligned_copy(codewords)
     run = scratch(size, last + lanes + max(to_squares, lanes), rows.dtype)
     counts, totals, checksum = np.zeros(size), np.zeros(run.shape), np.intp(0)
     for first in range(0, len(rows), length):
         for row in range(np.uint64(first), np.uint64(min(first + length, len(rows)))):
-            code, weight, squares = np.uint32(codes[row]), weights[row], splat(0, rows)
-            start, own, cell = np.intp(row) * width, code * width, code * run.shape[1]
-            for column in range(0, last, lanes):
-                prefetch(rows, start + column + 2048)
-                gap = load(rows, start + column) - load(codewords, own + column)
-                squares += _add_gap(run, cell + column, to_squares, gap, weight)
+            code, weight = np.uint32(codes[row]), weights[row]
+            start, own, cell = np.intp(row) * width, code * aligned.shape[1], code * run.shape[1]
             prefetch(rows, start + last + 2048)
-            gap = load_first(rows, start + last, width - last) - load_first(
-                codewords, own + last, width - last
-            )
-            squares += _add_gap(run, cell + last, to_squares, gap, weight)
+            gap = load_first(rows, start + last, width - last) - load(aligned, own + last)
+            squares, column = _add_gap(run, cell + last, to_squares, gap, weight), 0
+            while column < last:
+                prefetch(rows, start + column + 2048)
+                gap = load(rows, start + column) - load(aligned, own + column)
+                squares += _add_gap(run, cell + column, to_squares, gap, weight)
+                column += lanes
             if not by_column:
                 add_into(run, cell + last + lanes, squares)
             counts[code] += weight
@@ -137,7 +141,7 @@ def centroids(codebook: Codebook, cells: Cells, rows: Rows) -> np.ndarray:
 
 
 def _per_row(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    return sums / np.where(counts > 0, counts, np.inf)[:, None]
+    return sums / np.where(counts, counts, np.inf)[:, None]
 
 
 def _gather_centroids(

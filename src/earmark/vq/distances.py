@@ -12,6 +12,7 @@ import numpy as np
 
 from earmark.core.checks import check_array, check_choice
 from earmark.core.errors import DataError
+from earmark.core.jit import kernel
 from earmark.core.tables import as_rows, as_weights, check_finite, read_only
 from earmark.io.model_file import Saveable
 from earmark.vq import search
@@ -41,7 +42,8 @@ class Distance:
         return means
 
     def centroid(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        mean = np.average(self.summands(rows).astype(np.float64), axis=0, weights=weights)
+        weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
+        mean = _weighted_sum(as_rows(self.summands(rows)), weights) / weights.sum()
         return self.from_means(mean[None])[0]
 
     def distortions(self, rows: np.ndarray, codewords: np.ndarray) -> np.ndarray:
@@ -68,6 +70,15 @@ class Distance:
         self, rows: np.ndarray, embedded: tuple[np.ndarray, np.ndarray], codes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         return codes, self.rescale(search.paired_distortions(*embedded, codes, self.term), rows.shape[1])
+
+
+@kernel
+def _weighted_sum(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total = np.zeros(rows.shape[1])
+    for row in range(len(rows)):
+        for column in range(len(total)):
+            total[column] += weights[row] * rows[row, column]
+    return total
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,10 +41,24 @@ class Expanded(NamedTuple):
 
     @classmethod
     def of(cls, codewords: np.ndarray) -> "Expanded":
-        centre = np.add.reduce(codewords) / len(codewords)
-        centred = codewords - centre
-        error = 5 * (codewords.shape[1] + 4) * float(np.finfo(codewords.dtype).eps)
-        return cls(centre, -2 * centred, np.vecdot(centred, centred), error)
+        return cls(*_expand(codewords))
+
+
+@kernel
+def _expand(codewords: np.ndarray) -> tuple[Any, ...]:
+    (size, width), dtype = codewords.shape, codewords.dtype
+    centre, slopes, norms = np.zeros(width, dtype), np.zeros((size, width), dtype), np.zeros(size, dtype)
+    for code in range(size):
+        for column in range(width):
+            centre[column] += codewords[code, column] / size
+    for code in range(size):
+        norm = 0.0
+        for column in range(width):
+            centred = codewords[code, column] - centre[column]
+            slopes[code, column] = -2 * centred
+            norm += centred * centred
+        norms[code] = norm
+    return centre, slopes, norms, 5 * (width + 4) * np.float64(np.finfo(dtype).eps)
 
 
 def search_expanded(

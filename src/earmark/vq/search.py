@@ -12,6 +12,7 @@ from earmark.core.lanes import (
     load,
     load_first,
     minimum,
+    prefetch,
     splat,
     store,
     store_first,
@@ -39,13 +40,16 @@ def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndar
 
 def _is_few(codewords: np.ndarray) -> bool:
     """Whether turning rows into tiles would cost more than it saves."""
-    return 32 * len(codewords) <= codewords.shape[1]
+    return 48 * -(-len(codewords) // 4) <= codewords.shape[1]
 
 
 def search_directly(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
     codes = np.empty(len(rows), np.int32)
-    search = _search_by_row if _is_few(codewords) else _search_by_tile
-    if not search(rows, codewords, term, codes) < math.inf:
+    if term == SQUARE and _is_few(codewords):
+        spoilt = _search_by_row(rows, codewords, codes)
+    else:
+        spoilt = _search_by_tile(rows, codewords, term, codes)
+    if spoilt:
         check_finite(rows, math.nan)
     return codes
 
@@ -86,15 +90,44 @@ def row_distortion(rows: np.ndarray, row: int, codewords: np.ndarray, code: int,
 
 
 @kernel
-def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> float:
-    """Gives 0, or NaN if the least distortion of some row is not finite."""
-    spoilt = 0.0
+def aligned_copy(codewords: np.ndarray) -> np.ndarray:
+    """Padded with zeros to whole registers."""
+    size, width = codewords.shape
+    aligned = scratch(size, width + -width % lane_count(codewords), codewords.dtype)
+    for code in range(size):
+        for column in range(width):
+            aligned[code, column] = codewords[code, column]
+    return aligned
+
+
+@inline
+def _keep_nearer(total: Any, code: int, least: Any, best: int) -> tuple[Any, int]:
+    distortion = lane_sum(total)
+    return min(least, distortion), best + (code - best) * (distortion < least)
+
+
+@kernel
+def _search_by_row(rows: np.ndarray, codewords: np.ndarray, codes: np.ndarray) -> float:
+    """As `_search_by_tile`, for squared gaps."""
+    aligned, width, last, spoilt = aligned_copy(codewords), rows.shape[1], len(codewords) - 1, 0.0
+    padded = aligned.shape[1]
     for row in range(len(rows)):
-        least, best = row_distortion(rows, row, codewords, 0, term), 0
-        for code in range(1, len(codewords)):
-            distortion = row_distortion(rows, row, codewords, code, term)
-            best += (code - best) * (distortion < least)
-            least = min(least, distortion)
+        least, best = rows.dtype.type(np.inf), 0
+        for k0 in range(0, last + 1, 4):
+            # Past the end, the last codeword is measured again, which spares a loop for the remainder.
+            k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
+            sum0 = sum1 = sum2 = sum3 = splat(0, rows)
+            for column in range(0, width, lane_count(rows)):
+                prefetch(rows, row * width + column + 2048)
+                values = load_first(rows, row * width + column, width - column)
+                sum0 = _add_term(sum0, values - load(aligned, k0 * padded + column), SQUARE)
+                sum1 = _add_term(sum1, values - load(aligned, k1 * padded + column), SQUARE)
+                sum2 = _add_term(sum2, values - load(aligned, k2 * padded + column), SQUARE)
+                sum3 = _add_term(sum3, values - load(aligned, k3 * padded + column), SQUARE)
+            least, best = _keep_nearer(sum0, k0, least, best)
+            least, best = _keep_nearer(sum1, k1, least, best)
+            least, best = _keep_nearer(sum2, k2, least, best)
+            least, best = _keep_nearer(sum3, k3, least, best)
         codes[row] = best
         spoilt += 0 * least
     return spoilt
@@ -102,7 +135,7 @@ def _search_by_row(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np
 
 @kernel
 def _search_by_tile(rows: np.ndarray, codewords: np.ndarray, term: int, codes: np.ndarray) -> float:
-    """As `_search_by_row`."""
+    """Gives 0, or NaN if the least distortion of some row is not finite."""
     width, length, spoilt = rows.shape[1], tile_length(rows), splat(0, rows, TILE_REGISTERS)
     space, origin = scratch(width + 1, length, rows.dtype), np.zeros(width, rows.dtype)
     tile, found = space[:width], space[width]
