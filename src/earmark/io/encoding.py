@@ -13,6 +13,7 @@ import numpy as np
 from earmark.core.errors import AudioError, OptionError
 from earmark.core.samples import Resampler
 from earmark.io.atomic import atomic_write, start_flush
+from earmark.io.encoder_memory import note_spent_encoder, small_frames
 from earmark.io.parallel_encoder import PARALLEL_CODECS, ParallelEncoder
 
 
@@ -91,7 +92,10 @@ def encoded_rate(codec: Codec, rate: int) -> int:
 
 
 class AudioWriter:
-    """Encodes float blocks of (samples,) or (samples, channels), with full scale at 1, into a file."""
+    """Encodes float blocks of (samples,) or (samples, channels), with full scale at 1, into a file.
+
+    A block may be encoded later, so it must not be changed.
+    """
 
     def __init__(self, path: str | os.PathLike[str], codec: Codec, shape: SoundShape) -> None:
         self.after_write: Callable[[], None] = lambda: None
@@ -136,18 +140,21 @@ class AudioWriter:
     def abandon(self) -> None:
         if self._parallel:
             self._parallel.close()
+        elif self._stream.codec_context.frame_size:  # PCM holds no frames
+            note_spent_encoder()
         with contextlib.suppress(av.FFmpegError, OSError):
             self._container.close()
 
     def _encode(self, samples: np.ndarray) -> None:
-        if len(samples) and self._parallel:
-            self._container.mux(self._parallel.push(np.ascontiguousarray(samples, np.float32)))
-        elif len(samples):
-            values, sample_format = _quantised(samples, self._depth)
-            frame = av.AudioFrame.from_ndarray(values.reshape(1, -1), sample_format, self._layout)
-            frame.sample_rate, frame.pts = self._rate, self._position
-            self._position += len(samples)
-            self._container.mux(self._stream.encode(frame))
+        if not len(samples):
+            return
+        values, sample_format = _quantised(samples, self._depth)
+        if self._parallel:
+            self._container.mux(self._parallel.push(values))
+        else:
+            for frame in small_frames(values, sample_format, self._layout, self._rate, self._position):
+                self._container.mux(self._stream.encode(frame))
+        self._position += len(samples)
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ import av
 import numpy as np
 
 from earmark.core.runner import core_count
+from earmark.io.encoder_memory import note_spent_encoder, small_frames
 
 # FFmpeg's AAC encoder takes many seconds to settle, and in pieces it would be less exact.
 PARALLEL_CODECS = ("libmp3lame", "libopus")
@@ -61,13 +62,13 @@ class ParallelEncoder:
         for key, value in self._settings.items():
             setattr(encoder, key, value)
         encoder.time_base, encoder.options = Fraction(1, encoder.sample_rate), dict(self._options)
+        encoder.thread_count = 1
         packets = self._pool.submit(self._encode, encoder, samples, self._position)
         self._pieces.append(_Piece(samples, self._position, encoder, packets))
 
     def _encode(self, encoder: Any, samples: np.ndarray, position: int) -> list[av.Packet]:
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", encoder.layout)
-        frame.sample_rate, frame.pts = encoder.sample_rate, position
-        return self._adopted(encoder.encode(frame))
+        frames = small_frames(samples, "flt", encoder.layout.name, encoder.sample_rate, position)
+        return self._adopted([packet for frame in frames for packet in encoder.encode(frame)])
 
     def _adopted(self, packets: list[av.Packet]) -> list[av.Packet]:
         for packet in packets:
@@ -84,6 +85,7 @@ class ParallelEncoder:
         else:
             packets, self._encoder = earlier[:seam] + later[seam:], piece.encoder
         self._held = packets[_STEP:]
+        note_spent_encoder()
         return packets[:_STEP]
 
     def _seam(self, earlier: list[av.Packet], later: list[av.Packet]) -> int | None:

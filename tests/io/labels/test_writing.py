@@ -89,7 +89,7 @@ def test_a_line_break_in_a_label_makes_no_extra_segment(tmp_path, format):
     assert len(read_labels(tmp_path / "a", format)) == 1
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if FORMATS[name].streams])
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "textgrid"])
 def test_a_stream_shows_each_segment_at_once(format):
     stream = io.BytesIO()
     LabelWriter(stream, format).write(SEGMENTS[:1])

@@ -21,7 +21,6 @@ class Format:
     read: Callable[[str, str, str | None], Entries]  # from the text, the file's name and the tier
     encoder: type[Encoder]
     many_files: bool = False
-    streams: bool = True
 
 
 FORMATS = {
@@ -29,7 +28,7 @@ FORMATS = {
     "json": Format(".json", read_records, JsonEncoder, many_files=True),
     "jsonl": Format(".jsonl", read_records, JsonLinesEncoder, many_files=True),
     "audacity": Format(".txt", read_rows, AudacityEncoder),
-    "textgrid": Format(".TextGrid", read_textgrid, TextGridEncoder, streams=False),
+    "textgrid": Format(".TextGrid", read_textgrid, TextGridEncoder),
     "rttm": Format(".rttm", read_rttm, RttmEncoder, many_files=True),
     "raven": Format(".selections.txt", read_rows, RavenEncoder, many_files=True),
     "htk": Format(".lab", read_htk, HtkEncoder),

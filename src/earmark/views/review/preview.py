@@ -77,7 +77,8 @@ class SpectrogramTiles:
     def __init__(self, rate: int, duration: float, quantiser: int) -> None:
         # Ultrasound comes with short calls, so its frames are no longer, in samples, than those of 48 kHz.
         self._size = 2 ** round(math.log2(0.028 * min(max(rate, 4000), 48_000)))
-        self._hop = max(self._size // 4, math.ceil(rate * duration / _MOST_COLUMNS))
+        overlap = 4 if duration <= _GRADES[0][0] else 2  # Hann windows miss nothing at 2
+        self._hop = max(self._size // overlap, math.ceil(rate * duration / _MOST_COLUMNS))
         self._rate, self._quantiser = rate, quantiser
         self._frames = _Frames(max(self._size, self._hop), self._hop)
         self._window = (np.hanning(self._size) * 4 / self._size).astype(np.float32)
