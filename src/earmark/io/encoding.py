@@ -126,6 +126,7 @@ class AudioWriter:
         elif codec.container == "flac":
             self._stream.format = "s16" if self._depth == "s16" else "s32"
         self._container.start_encoding()
+        self._holds_frames = codec.container != "wav"
         self._parallel = ParallelEncoder(self._stream, codec.options) if name in PARALLEL_CODECS else None
 
     def write(self, samples: np.ndarray) -> None:
@@ -140,7 +141,7 @@ class AudioWriter:
     def abandon(self) -> None:
         if self._parallel:
             self._parallel.close()
-        elif self._stream.codec_context.frame_size:  # PCM holds no frames
+        elif self._holds_frames:
             note_spent_encoder()
         with contextlib.suppress(av.FFmpegError, OSError):
             self._container.close()
