@@ -83,6 +83,16 @@ def test_a_large_selection_is_gathered_on_each_pass(monkeypatch):
     np.testing.assert_array_equal(selected.weights, TABLE[indices, 1])
 
 
+@pytest.mark.parametrize(("held", "passes"), [(len(TABLE), 1), (10, 2)])
+def test_derived_rows_are_kept_if_they_are_few(monkeypatch, held, passes):
+    monkeypatch.setattr(Rows, "working_rows", held)
+    seen = []
+    derived = Rows(TABLE).derive(lambda rows: seen.append(len(rows)) or -rows)
+    for _ in range(2):
+        np.testing.assert_array_equal(joined(derived), -TABLE)
+    assert sum(seen) == passes * len(TABLE)
+
+
 def test_a_memory_map_reaches_workers_as_its_path(tmp_path):
     np.save(tmp_path / "x.npy", TABLE)
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 from sklearn import covariance, discriminant_analysis, naive_bayes
 
 from earmark import gmm
-from earmark.core.errors import OptionError
+from earmark.core.errors import DataError, OptionError
 from tests.blobs import blobs
 
 
@@ -27,6 +27,37 @@ def test_priors():
     for priors in ("fair", [1], [1, -1], [0, 0]):
         with pytest.raises(OptionError, match="priors"):
             gmm.class_priors(priors, [1, 3])
+
+
+@pytest.mark.parametrize("shape", [(3,), (0, 3), (131, 1), (131, 101), (5, 27, 9)])
+def test_decisions_equal_their_definitions(shape):
+    scores = np.random.default_rng(0).normal(-900, 400, shape)
+    priors = np.arange(shape[-1]) + (shape[-1] == 1)
+    joint = gmm.log_discriminants(scores, priors)
+    np.testing.assert_array_equal(gmm.decide(scores, priors), joint.argmax(axis=-1))
+    np.testing.assert_allclose(gmm.posteriors(scores, priors), special.softmax(joint, -1), atol=1e-12)
+    np.testing.assert_allclose(gmm.log_posteriors(scores, priors), special.log_softmax(joint, -1), atol=1e-12)
+
+
+@pytest.mark.parametrize("function", [gmm.decide, gmm.posteriors, gmm.log_posteriors, gmm.log_discriminants])
+@pytest.mark.parametrize("scores", [1.0, [[0, 1], [0, np.nan]], [0, np.inf]])
+def test_bad_log_likelihoods_are_refused(function, scores):
+    with pytest.raises(DataError, match="log-likelihoods"):
+        function(scores)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", [gmm.GaussianClassifier, gmm.LinearDiscriminantAnalysis])
+def test_far_and_impossible_classes(kind, dtype):
+    classes = np.arange(300) % 3
+    rows = (np.random.default_rng(0).normal(size=(300, 2)) + 100 * classes[:, None]).astype(dtype)
+    model = kind(priors=[0, 1, 3]).fit(rows, classes)
+    np.testing.assert_array_equal(model.predict(rows), np.maximum(classes, 1))
+    logs = model.predict_log_proba(rows)
+    assert np.isneginf(logs[:, 0]).all() and logs[:, 1:].min() < -1000
+    np.testing.assert_allclose(logs, special.log_softmax(model.decision_function(rows), 1), 1e-5, 1e-6)
+    with pytest.raises(DataError, match="NaN, in column 1"):
+        model.predict(np.array([[0, np.nan]], dtype))
 
 
 def test_the_bayes_error_of_two_gaussians():

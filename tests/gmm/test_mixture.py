@@ -68,6 +68,20 @@ def test_a_stack_equals_its_mixtures(kind, size):
             np.testing.assert_array_equal(getattr(updated[2], name), getattr(mixtures[2], name))
 
 
+def test_a_variance_that_collapses_near_the_centre_is_exact():
+    rows = (2 + 1e-4 * np.random.default_rng(0).normal(size=(5000, 1))).astype(np.float32)
+    moments = gmm.accumulate(gmm.Mixture([0.5, 0.5], [[2], [-2]], [[1], [1]]), rows).moments
+    np.testing.assert_allclose(moments.covariances, rows.var(dtype=np.float64), 1e-3)
+
+
+def test_a_revised_mixture_keeps_its_shapes():
+    mixture = random_mixture(3, 2, "diag")
+    moved = mixture.revised(mixture.weights, mixture.means + 1, mixture.covariances)
+    np.testing.assert_allclose(moved.log_density([[1, 1]]), mixture.log_density([[0, 0]]))
+    with pytest.raises(DataError, match="shapes"):
+        mixture.revised(mixture.weights, mixture.means[:, :1], mixture.covariances)
+
+
 def test_a_stack_of_unequal_sizes():
     mixtures, rows = [random_mixture(size, 3, "diag") for size in (1, 4)], blobs(9, 3)[0]
     np.testing.assert_allclose(

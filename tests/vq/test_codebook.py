@@ -108,3 +108,19 @@ def test_saving(tmp_path):
         )
     with pytest.raises(ModelError, match="no code"):
         vq.Codebook(rows, chebyshev).save(tmp_path / "codebook")
+
+
+@pytest.mark.parametrize(("count", "width", "size"), [(50, 3, 2), (50, 101, 7), (3000, 20, 9)])
+def test_each_search_finds_the_first_nearest_and_refuses_bad_values(count, width, size):
+    rows = np.random.default_rng(0).integers(3, size=(count, width)).astype(np.float32)
+    codebook = vq.Codebook(rows[:size])
+    squares = np.square(rows[:, None] - rows[:size]).sum(axis=2)
+    np.testing.assert_array_equal(codebook.encode(rows), squares.argmin(axis=1))
+    for value, cause in [
+        (np.nan, "NaN, in column 2"),
+        (-np.inf, "infinity, in column 2"),
+        (1e30, "too large"),
+    ]:
+        rows[-1, 2] = value
+        with pytest.raises(DataError, match=cause):
+            codebook.encode(rows)

@@ -49,7 +49,8 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, add: bool) ->
     `left` may have any strides. The rows of `right` and `out` are contiguous, and their length is a
     multiple of `lane_count`; a multiple of `WIDE` times that is fastest.
     """
-    lanes, column, width = lane_count(out), 0, out.shape[1]
+    # From a literal 0, a panel would be compiled twice.
+    lanes, column, width = lane_count(out), np.intp(0), out.shape[1]
     while column + WIDE * lanes <= width:
         _wide_panel(left, right, out, column, add)
         column += WIDE * lanes

@@ -179,7 +179,7 @@ class LinearDiscriminantAnalysis(_BayesClassifier, TableTransformer):
         kept = slice(self.n_components)
         if self.n_components is not None:
             check_integer("n_components", self.n_components, high=every.matrix.shape[1])
-        between = moments.counts @ every.apply(moments.means) ** 2
+        between = moments.counts @ ((moments.means - every.mean) @ every.matrix) ** 2
         self._record_classes(X, classes, moments)
         self.projection_, self.discriminant_ = Projection(every.mean, every.matrix[:, kept]), discriminant
         self.explained_variance_ratio_ = between[kept] / (between.sum() or 1)

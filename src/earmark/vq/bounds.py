@@ -234,7 +234,7 @@ def _screen(
     own, own_norms, uppers, least = vectors[0], vectors[1], vectors[2], vectors[3]
     for first in range(0, len(rows), BLOCK):
         count = min(BLOCK, len(rows) - first)
-        upcoming, fetched, here = rows[first + BLOCK : first + 2 * BLOCK], 0, first * len(panels)
+        upcoming, fetched, here = rows[first + BLOCK : first + 2 * BLOCK], np.intp(0), first * len(panels)
         for place in range(count):
             row, position = first + place, positions[np.uint64(first + place)]
             own_norms[place], uppers[place] = _centre_row(
@@ -254,7 +254,7 @@ def _screen(
             # Where most bounds fail, a full search is quicker.
             store(uppers, place, where(failed > 0.75 * len(panels) + 1, np.nan, upper))
         for group in range(len(panels)):
-            waiting, start = 0, here + group * BLOCK
+            waiting, start = np.intp(0), here + group * BLOCK
             for place in range(0, count, lanes):
                 prefetch(bounds, start + place + len(panels) * BLOCK)
                 failing = load(bounds, start + place) <= load(uppers, place)
