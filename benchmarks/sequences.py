@@ -20,6 +20,12 @@ from earmark.recognition import train_dna
 PAGE = "benchmarks/sequences.md"
 COLUMNS = ["Work", "Earmark", "Baseline", "Ratio", "Target"]
 FIT_STEPS = 3
+LAYOUTS = {
+    "": np.asarray,
+    "float32": np.float32,
+    "column-major": np.asfortranarray,
+    "every other column": lambda steps: steps.repeat(2, axis=1)[:, ::2],
+}
 FASTA, BED = DATA / "dna" / "chr21_part.fa.gz", DATA / "dna" / "chr21_part.bed"
 
 
@@ -35,7 +41,12 @@ def parameters(kind, states, covariance_type, in_order, width):
     shape = (states, 4) if kind == "GMMHMM" else (states,)
     variances = rng.uniform(0.5, 2, (*shape, width))
     values["means_"] = 0.5 * rng.normal(size=(*shape, width))
-    values["covars_"] = variances[..., None] * np.eye(width) if covariance_type == "full" else variances
+    values["covars_"] = {
+        "diag": variances,
+        "spherical": variances[..., 0],
+        "full": variances[..., None] * np.eye(width),
+        "tied": variances[..., 0, :, None] * np.eye(width),
+    }[covariance_type]
     return values | ({"weights_": np.full(shape, 0.25)} if kind == "GMMHMM" else {})
 
 
@@ -43,15 +54,15 @@ class Case:
     """One model in both libraries, and data drawn from it."""
 
     def __init__(
-        self, kind, states, sequences=1, steps=100_000, *, form="diag", in_order=False, width=39, dtype=float
+        self, kind, states, sequences=1, steps=100_000, *, form="diag", in_order=False, width=39, layout=""
     ):
         self.kind, self.values = kind, parameters(kind, states, form, in_order, width)
         self.options = {"n_components": states, "n_iter": FIT_STEPS, "tol": -np.inf, "init_params": ""}
         self.options |= {} if kind == "CategoricalHMM" else {"covariance_type": form}
         self.options |= {"n_mix": 4} if kind == "GMMHMM" else {}
-        self.sequences, self.steps, self.in_order, self.dtype = sequences, steps, in_order, dtype
-        traits = [f"{states} states"] + ["left to right"] * in_order + ["full"] * (form == "full")
-        traits += [f"width {width}"] * (width != 39) + ["float32"] * (dtype is np.float32)
+        self.sequences, self.steps, self.in_order, self.layout = sequences, steps, in_order, layout
+        traits = [f"{states} states"] + ["left to right"] * in_order + [form] * (form != "diag")
+        traits += [f"width {width}"] * (width != 39) + [layout] * bool(layout)
         self.name = f"{kind}, {', '.join(traits)}, {sequences:,} x {steps:,}"
 
     def model(self, library, **options):
@@ -64,9 +75,7 @@ class Case:
         model = self.model(hmm)
         draws = (self.sequences, self.steps) if self.in_order else (1, self.sequences * self.steps)
         steps = np.vstack([model.sample(draws[1], seed)[0] for seed in range(draws[0])])
-        return steps if self.kind == "CategoricalHMM" else steps.astype(self.dtype), [
-            self.steps
-        ] * self.sequences
+        return LAYOUTS[self.layout](steps), [self.steps] * self.sequences
 
     def run(self, library, method, arguments, **options):
         if method == "fit":
@@ -87,7 +96,7 @@ class Case:
 
     def rank_implementations(self, method, arguments, options):
         """By their time on a part of the data. Only the forward and backward passes differ."""
-        if method in ("decode", "sample"):
+        if method in ("decode", "sample", "get_stationary_distribution") and "algorithm" not in options:
             return ["log"]
         lengths = arguments[1][: self.sequences // 10] or [max(50, self.steps // 10)]
         part = arguments[0][: sum(lengths)], lengths
@@ -112,22 +121,29 @@ def seconds(run):
 
 def cases():
     gaussian, symbols = partial(Case, "GaussianHMM"), partial(Case, "CategoricalHMM")
-    tenfold, others = (
-        dict.fromkeys(["fit", "score", "decode"], 10),
-        dict.fromkeys(["fit", "score", "decode"], 1),
-    )
-    yield gaussian(8), tenfold | {"predict_proba": 1}
+    tenfold, others = (dict.fromkeys(["fit", "score", "decode"], target) for target in (10, 1))
+    posteriors = {"predict_proba": 1}
+    yield gaussian(8), tenfold | posteriors
     yield gaussian(8, 100, 1000), tenfold
     yield gaussian(8, 5000, 20), tenfold
     yield gaussian(32, 100, 1000), tenfold
     yield gaussian(3), others
+    yield gaussian(100, 3, 1000, width=13), others
     yield gaussian(200, 3, 1000), others
-    yield gaussian(8, 1000, 100, in_order=True), others
+    yield gaussian(8, 1000, 100, in_order=True), others | posteriors
     yield gaussian(200, 1, 2000, in_order=True), others
-    yield gaussian(8, 100, 1000, dtype=np.float32), others
-    yield gaussian(8, 20, 1000, form="full"), others
+    yield gaussian(8, 100, 1000, layout="float32"), others
+    for layout in ("column-major", "every other column"):
+        yield gaussian(5, 7, 1001, width=27, layout=layout), {"fit": 1, "decode": 1}
+    yield gaussian(8, 20, 1000, form="full"), others | posteriors
+    for form in ("tied", "spherical"):
+        yield gaussian(5, 7, 1001, width=27, form=form), {"fit": 1, "score": 1}
     yield gaussian(3, width=1), others
-    yield gaussian(3, 1, 50, width=2), others
+    yield gaussian(3, 1, 50, width=2), others | posteriors
+    for case in (gaussian(3, 1, 50, width=2, form="full"), Case("GMMHMM", 3, 1, 50, width=2)):
+        yield case, {"fit": 1}
+    yield symbols(3, 1, 50), others
+    yield symbols(2, 1, 100_000, in_order=True), others | posteriors
     yield Case("GMMHMM", 8, 20, 1000), others | {"fit": 20}
     for case in (symbols(3), symbols(8), symbols(32), symbols(8, 5000, 20), symbols(200, 1, 3000)):
         yield case, others | {"fit": 3, "decode": 3}
@@ -149,6 +165,13 @@ def time_hmms(chosen):
             add_row(table, name, *case.compare("fit", case.data(), init_params="stmcwe", random_state=0))
         if chosen.wants(name := f"{case.kind}, 8 states: `sample` 2,000"):
             add_row(table, name, *case.compare("sample", (2000, 0)))
+    case = Case("GaussianHMM", 8, 10, 1000)
+    if chosen.wants(name := "GaussianHMM, 8 states: `sample` 5"):
+        add_row(table, name, *case.compare("sample", (5, 0)))
+    if chosen.wants(name := "GaussianHMM, 8 states: `get_stationary_distribution`"):
+        add_row(table, name, *case.compare("get_stationary_distribution", ()))
+    if chosen.wants(name := f"{case.name}: `decode` by posteriors"):
+        add_row(table, name, *case.compare("decode", case.data(), algorithm="map"))
     table.finish(chosen.record)
 
 
@@ -231,6 +254,30 @@ def chain_runs():
         "`choose_order`, 0 to 5, 5 million bases",
         lambda: markov.choose_order(symbols, other, alphabet=4),
         choose,
+        1,
+    )
+    yield (
+        "Chain of order 5: count one read of 100",
+        lambda: new().fit(reads[0]),
+        lambda: numpy_fit(reads[0], 5),
+        1,
+    )
+    yield (
+        "`score_symbols`, order 5, 5 million bases",
+        lambda: chain.score_symbols(symbols),
+        lambda: logs[numpy_words(symbols, 5)],
+        1,
+    )
+    yield (
+        "`to_tuples`, order 5, 5 million bases",
+        lambda: chain.to_tuples(symbols),
+        lambda: numpy_words(symbols, 4),
+        1,
+    )
+    yield (
+        "`encode`, 5 million bases",
+        lambda: markov.encode(text, markov.DNA),
+        lambda: codes[np.frombuffer(text.encode(), np.uint8)],
         1,
     )
     yield "Chain of order 5: sample 20,000 (against a loop)", lambda: chain.sample(20_000), sample, 1

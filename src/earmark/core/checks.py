@@ -47,10 +47,10 @@ def check_array(name: str, array: Any, shape: tuple[int | None, ...], *, kinds: 
     """Require a finite array of this shape, where `None` is any length but 0, and of these NumPy kinds."""
     if not isinstance(array, np.ndarray) or array.dtype.kind not in kinds:
         raise DataError(f"{name} must be an array of {'floats' if 'f' in kinds else 'integers'}")
-    if array.ndim != len(shape) or any(
-        found == 0 if wanted is None else found != wanted
-        for found, wanted in zip(array.shape, shape, strict=True)
-    ):
+    fits = array.ndim == len(shape)
+    for found, wanted in zip(array.shape, shape, strict=False):
+        fits &= found > 0 if wanted is None else found == wanted
+    if not fits:
         expected = ", ".join("any" if length is None else str(length) for length in shape)
         raise DataError(f"{name} must have the shape ({expected}), not {array.shape}")
     if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all` on a small array

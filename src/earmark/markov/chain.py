@@ -12,7 +12,7 @@ from earmark.core.checks import check_integer, check_number, check_probabilities
 from earmark.core.errors import DataError, ModelError, OptionError
 from earmark.core.estimator import Estimator
 from earmark.io.model_file import Saveable
-from earmark.markov.alphabets import Alphabet, alphabet_size, decode
+from earmark.markov.alphabets import UNKNOWN, Alphabet, alphabet_size, decode
 from earmark.markov.sampling import cumulative, walk
 from earmark.markov.sequences import join_symbols, split_sequences
 from earmark.markov.words import Words, first_rows, next_rows
@@ -176,9 +176,7 @@ class MarkovChain(Estimator, Saveable):
 
     def to_first_order(self) -> "MarkovChain":
         """The same chain as one of order 1, whose symbols are the tuples that `to_tuples` gives."""
-        chain = self._chain
-        if chain.order == 0:
-            raise OptionError("a chain of order 0 has no tuples")
+        chain = self._chain_with_tuples
         size = len(chain.probabilities) - 1
         table = np.zeros((first_rows(size, 1)[-1], size + chain.has_end))
         np.put_along_axis(table, chain.successors - 1, chain.probabilities[:, : chain.size], axis=1)
@@ -189,7 +187,19 @@ class MarkovChain(Estimator, Saveable):
 
     def to_tuples(self, sequence: Any) -> np.ndarray:
         """(steps,) the number of the tuple of up to `order` symbols that ends at each step."""
-        return next_rows(self._chain.words(sequence).cells(), self._chain.size, self._chain.order) - 1
+        chain = self._chain_with_tuples
+        # A tuple is a word of the next lower order.
+        words = Words(*join_symbols(sequence, None, chain.alphabet), chain.size, chain.order - 1)
+        tuples = words.cells().astype(np.int64)
+        if words.symbols.min() == UNKNOWN:
+            tuples[words.symbols == UNKNOWN] = UNKNOWN
+        return tuples
+
+    @property
+    def _chain_with_tuples(self) -> Chain:
+        if self._chain.order == 0:
+            raise OptionError("a chain of order 0 has no tuples")
+        return self._chain
 
     def _check_loaded(self) -> None:
         if not isinstance(self._chain, Chain):
