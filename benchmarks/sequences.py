@@ -143,7 +143,9 @@ def cases():
     for case in (gaussian(3, 1, 50, width=2, form="full"), Case("GMMHMM", 3, 1, 50, width=2)):
         yield case, {"fit": 1}
     yield symbols(3, 1, 50), others
-    yield symbols(2, 1, 100_000, in_order=True), others | posteriors
+    yield symbols(5, 200, 100, in_order=True), others
+    for states in (2, 5):
+        yield symbols(states, 1, 30_000, in_order=True), {"fit": 1, "score": 1}
     yield Case("GMMHMM", 8, 20, 1000), others | {"fit": 20}
     for case in (symbols(3), symbols(8), symbols(32), symbols(8, 5000, 20), symbols(200, 1, 3000)):
         yield case, others | {"fit": 3, "decode": 3}

@@ -60,7 +60,8 @@ def check_array(name: str, array: Any, shape: tuple[int | None, ...], *, kinds: 
 def check_probabilities(name: str, array: Any, shape: tuple[int | None, ...]) -> None:
     """Require a distribution along the last axis."""
     check_array(name, array, shape)
-    if np.count_nonzero(array < 0) or np.count_nonzero(abs(np.add.reduce(array, -1) - 1) > 1e-5):
+    sums = array.dot(np.ones(array.shape[-1]))  # `sum` is slow along short rows
+    if np.count_nonzero(array < 0) or np.count_nonzero(abs(sums - 1) > 1e-5):
         raise DataError(f"{name} must hold probabilities that sum to 1")
 
 

@@ -100,8 +100,8 @@ def _forward(
                 for state in range(0, width, BLOCK):
                     store(work, predicted + now + state, load(work, _START * width + state))
             else:
-                take_logs(work, predicted + before, scores, row_before, shift, logs)
-                repair(inflow, logs, work[predicted + now :])
+                earlier = work[predicted + before :]
+                repair(inflow, earlier, scores, row_before, shift, logs, work[predicted + now :])
             sums = splat(0, work)
             for state in range(0, width, BLOCK):
                 held = maximum(load(work, predicted + now + state), 0) * load(tile, place * n_states + state)

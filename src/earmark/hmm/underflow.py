@@ -72,11 +72,31 @@ def _log_inflow(inflow: Blocks, log_filtered: np.ndarray, state: int) -> float:
     return peak if total == 1 else peak + math.log(total)
 
 
-@subroutine
-def repair(inflow: Blocks, log_filtered: np.ndarray, predicted: np.ndarray) -> None:
-    for state in range(len(inflow.bounds) - 1):
+@inline
+def repair(
+    inflow: Blocks,
+    earlier: np.ndarray,
+    scores: np.ndarray,
+    row: int,
+    shift: float,
+    logs: np.ndarray,
+    predicted: np.ndarray,
+) -> None:
+    """Sum the untrusted predictions again, from the `earlier` step's predictions, scores and shift."""
+    has_logs = False
+    for state in range(scores.shape[1]):
         if predicted[state] < TRUSTED:
-            predicted[state] = encode(_log_inflow(inflow, log_filtered, state))
+            # Those far behind mostly follow others as far behind, which are logarithms already.
+            for arc in range(
+                np.uint64(inflow.bounds[state]), np.uint64(0 if has_logs else inflow.bounds[state + 1])
+            ):
+                source = inflow.states[arc]
+                if earlier[source] >= 0:
+                    take_logs(earlier, 0, scores, row, shift, logs)
+                    has_logs = True
+                    break
+                logs[source] = earlier[source] + (scores[np.uint64(row), source] - shift)
+            predicted[state] = encode(_log_inflow(inflow, logs, state))
 
 
 @subroutine

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from earmark.core.checks import check_integer, check_number, check_probabilities
 from earmark.core.errors import DataError, ModelError, OptionError
 from earmark.core.estimator import Estimator
+from earmark.core.jit import kernel
 from earmark.io.model_file import Saveable
 from earmark.markov.alphabets import UNKNOWN, Alphabet, alphabet_size, decode
 from earmark.markov.sampling import cumulative, walk
@@ -42,9 +43,9 @@ class Chain(Saveable):
     @classmethod
     def from_counts(cls, alphabet: Alphabet, order: int, counts: np.ndarray, pseudocount: float) -> Self:
         """A context with no counts at all is uniform."""
-        weights = counts + float(pseudocount)
-        weights[weights.sum(axis=1) == 0] = 1
-        return cls(alphabet, order, weights / weights.sum(axis=1, keepdims=True))
+        weights = np.array(counts, float, order="C")
+        _smooth(weights, float(pseudocount))
+        return cls(alphabet, order, weights)
 
     @cached_property
     def size(self) -> int:
@@ -68,6 +69,18 @@ class Chain(Saveable):
 
     def words(self, sequences: Any, lengths: ArrayLike | None = None) -> Words:
         return Words(*join_symbols(sequences, lengths, self.alphabet), self.size, self.order)
+
+
+@kernel
+def _smooth(counts: np.ndarray, pseudocount: float) -> None:
+    """Turn each row into probabilities. NumPy is slow along such short rows."""
+    rows, size = counts.shape
+    for row in range(rows):
+        total = pseudocount * size
+        for column in range(size):
+            total += counts[row, column]
+        for column in range(size):
+            counts[row, column] = (counts[row, column] + pseudocount) / total if total else 1 / size
 
 
 class MarkovChain(Estimator, Saveable):
