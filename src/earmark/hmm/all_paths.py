@@ -29,6 +29,7 @@ from earmark.core.lanes import (
     store_first,
     where,
 )
+from earmark.core.tiles import scratch
 from earmark.hmm.blocks import BLOCK, Blocks, Layout, block_product
 from earmark.hmm.underflow import (
     LEAST_TOTAL,
@@ -306,10 +307,7 @@ def _run(
 
 @kernel
 def _zeros(size: int) -> np.ndarray:
-    """Scratch space that starts on a cache line."""
-    space = np.zeros(size + 8)
-    skip = -np.intp(space.ctypes.data) % 64 // 8
-    return space[skip : skip + size]
+    return scratch(1, size, np.float64)[0]
 
 
 @subroutine

@@ -57,10 +57,10 @@ class Densities:
         if np.count_nonzero(is_seen) < len(is_seen):
             means = np.where(is_seen[:, None], means, old_means)
             # Whatever shares a covariance changes together.
-            changes = is_seen.reshape(len(prior.scatter), -1).any(axis=1, keepdims=True)
-            covariances = np.where(
-                changes, *(each.reshape(len(changes), -1) for each in (covariances, stack.covariances))
+            seen, new, old = (
+                each.reshape(len(prior.scatter), -1) for each in (is_seen, covariances, stack.covariances)
             )
+            covariances = np.where(seen.any(axis=1, keepdims=True), new, old)
         arrays = means.reshape(stack.means.shape), covariances.reshape(stack.covariances.shape)
         return Densities(stack.revised(weights, *arrays), prior)
 

@@ -100,7 +100,9 @@ class Topology:
         return Blocks(bounds, states, weights)
 
     def reweighted(self, log_start: np.ndarray, log_weights: np.ndarray) -> Self:
-        """The same graph with other float64 weights, unchecked, as each step of training needs it."""
+        """The same graph with other float64 weights. For the sake of speed, only their shapes are checked."""
+        if log_start.shape != self.log_start.shape or log_weights.shape != self.log_weights.shape:
+            raise DataError("a topology needs a weight for each start and each transition")
         new = object.__new__(type(self))
         vars(new).update(vars(self), log_start=log_start, log_weights=log_weights, layouts=self.layouts)
         vars(new).pop("log_blocks", None)

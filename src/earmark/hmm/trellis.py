@@ -1,7 +1,6 @@
 """The one trellis: inference from a topology and a matrix of log scores, with no knowledge of emissions.
 
-`scores` is (steps, columns), and `lengths` cuts the steps into sequences. With `rows`, step t reads
-`scores[rows[t]]`, so a table of symbols needs no row for each step.
+`scores` is (steps, columns), and `lengths` cuts the steps into sequences.
 """
 
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ _NO_PATH = "no path: a sequence is impossible under this model"
 
 
 class Scores(NamedTuple):
-    """Checked scores, with a column for each state."""
+    """Checked scores. With `rows`, step t reads `table[rows[t]]`, so symbols need no row for each step."""
 
     table: np.ndarray  # float64 (rows, states)
     rows: np.ndarray = EVERY_ROW
