@@ -12,8 +12,14 @@ from pathlib import Path
 import librosa
 import numpy as np
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
+
+# Other benchmarks need pandas. scikit-learn would import it, and so start more slowly than it has to.
+sys.modules.setdefault("pandas", None)
+from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.mixture import GaussianMixture  # noqa: E402
+
+if sys.modules["pandas"] is None:
+    del sys.modules["pandas"]
 
 
 def frames(path: str) -> np.ndarray:

@@ -10,7 +10,13 @@ from pathlib import Path
 
 import librosa
 import numpy as np
-from sklearn.mixture import GaussianMixture
+
+# Other benchmarks need pandas. scikit-learn would import it, and so start more slowly than it has to.
+sys.modules.setdefault("pandas", None)
+from sklearn.mixture import GaussianMixture  # noqa: E402
+
+if sys.modules["pandas"] is None:
+    del sys.modules["pandas"]
 
 RATE, HOP = 16000, 160
 mixtures = {}
