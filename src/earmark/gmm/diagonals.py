@@ -109,8 +109,9 @@ def _sum_about(
     padded, is_drowned = size + -size % lanes, False
     origins, sums = scratch(width, padded, means.dtype), scratch(2 * width + 7, padded, means.dtype)
     transpose(means, origins)
+    shares = scratch(_SPAN, lanes, means.dtype)
     for first in range(0, len(rows), _SPAN):
-        _sum_span(rows, weights, first, min(first + _SPAN, len(rows)), origins, sums)
+        _sum_span(rows[first : first + _SPAN], weights[first : first + _SPAN], shares, origins, sums)
     for k in range(size):
         counts[k] = count = sums[-1, k]
         for column in range(width):
@@ -129,14 +130,16 @@ def _add(first: Any, second: Any, gap: Any, weight: Any) -> tuple[Any, Any]:
 
 @subroutine
 def _sum_span(
-    rows: np.ndarray, weights: np.ndarray, first: int, end: int, origins: np.ndarray, sums: np.ndarray
+    rows: np.ndarray, weights: np.ndarray, shares: np.ndarray, origins: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add to `sums`: each column's first and second moments by turns, and in the last row the counts."""
-    width, size, padded = rows.shape[1], weights.shape[1], sums.shape[1]
-    for k in range(0, size, lane_count(sums)):
-        total, ahead = splat(0, sums), end * width
-        for row in range(first, end):
-            total += load_first(weights, row * size + k, size - k)
+    """Add to `sums` each column's first and second moments by turns, and in the last row the counts."""
+    width, size, padded, lanes = rows.shape[1], weights.shape[1], sums.shape[1], lane_count(sums)
+    for k in range(0, size, lanes):
+        total, ahead = splat(0, sums), rows.size
+        for row in range(len(rows)):
+            weight = load_first(weights, row * size + k, size - k)
+            store(shares, row * lanes, weight)
+            total += weight
         if lane_max(total) < 1e-25:  # most states of a long chain have no part in a span
             continue
         add_into(sums, sums.size - padded + k, total)
@@ -150,9 +153,9 @@ def _sum_span(
             origin0, origin1 = load(origins, column0 * padded + k), load(origins, column1 * padded + k)
             origin2, origin3 = load(origins, column2 * padded + k), load(origins, column3 * padded + k)
             first0 = first1 = first2 = first3 = second0 = second1 = second2 = second3 = splat(0, sums)
-            for row in range(np.uint64(first), np.uint64(end)):
+            for row in range(len(rows)):
                 prefetch(rows, ahead)
-                x, weight, ahead = rows[row], load_first(weights, row * size + k, size - k), ahead + 4
+                x, weight, ahead = rows[row], load(shares, row * lanes), ahead + 4
                 first0, second0 = _add(first0, second0, x[column0] - origin0, weight)
                 first1, second1 = _add(first1, second1, x[column1] - origin1, weight)
                 first2, second2 = _add(first2, second2, x[column2] - origin2, weight)
