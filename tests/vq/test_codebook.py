@@ -110,7 +110,7 @@ def test_saving(tmp_path):
         vq.Codebook(rows, chebyshev).save(tmp_path / "codebook")
 
 
-@pytest.mark.parametrize(("count", "width", "size"), [(50, 3, 2), (50, 101, 7), (3000, 20, 9)])
+@pytest.mark.parametrize(("count", "width", "size"), [(50, 3, 2), (50, 131, 7), (3000, 20, 9)])
 def test_each_search_finds_the_first_nearest_and_refuses_bad_values(count, width, size):
     rows = np.random.default_rng(0).integers(3, size=(count, width)).astype(np.float32)
     codebook = vq.Codebook(rows[:size])

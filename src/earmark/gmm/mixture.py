@@ -156,8 +156,8 @@ class Mixture(Saveable):
                 members = np.flatnonzero(components == component)
                 draws[members] = draws[members] @ factor.T
         else:
-            draws *= np.sqrt(self.spreads)[components]
-        draws += self.means[components]
+            draws *= np.sqrt(self.spreads).take(components, axis=0)
+        draws += self.means.take(components, axis=0)
         return draws, components
 
     def packed(self, dtype: np.dtype) -> Packed:

@@ -16,7 +16,6 @@ from earmark.core.lanes import (
     lane_count,
     load,
     load_first,
-    prefetch,
     splat,
     store,
 )
@@ -103,11 +102,9 @@ def _sum_gaps(
         for row in range(np.uint64(first), np.uint64(min(first + length, len(rows)))):
             code, weight = np.uint32(codes[row]), weights[row]
             start, own, cell = np.intp(row) * width, code * aligned.shape[1], code * run.shape[1]
-            prefetch(rows, start + last + 2048)
             gap = load_first(rows, start + last, width - last) - load(aligned, own + last)
             squares, column = _add_gap(run, cell + last, to_squares, gap, weight), 0
             while column < last:
-                prefetch(rows, start + column + 2048)
                 gap = load(rows, start + column) - load(aligned, own + column)
                 squares += _add_gap(run, cell + column, to_squares, gap, weight)
                 column += lanes

@@ -12,7 +12,6 @@ from earmark.core.lanes import (
     load,
     load_first,
     minimum,
-    prefetch,
     splat,
     store,
     store_first,
@@ -40,7 +39,7 @@ def nearest_codes(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndar
 
 def _is_few(codewords: np.ndarray) -> bool:
     """Whether turning rows into tiles would cost more than it saves."""
-    return 48 * -(-len(codewords) // 4) <= codewords.shape[1]
+    return 32 * -(-len(codewords) // 2) <= codewords.shape[1]
 
 
 def search_directly(rows: np.ndarray, codewords: np.ndarray, term: int) -> np.ndarray:
@@ -110,24 +109,23 @@ def _keep_nearer(total: Any, code: int, least: Any, best: int) -> tuple[Any, int
 def _search_by_row(rows: np.ndarray, codewords: np.ndarray, codes: np.ndarray) -> float:
     """As `_search_by_tile`, for squared gaps."""
     aligned, width, last, spoilt = aligned_copy(codewords), rows.shape[1], len(codewords) - 1, 0.0
-    padded = aligned.shape[1]
+    padded, tail = aligned.shape[1], aligned.shape[1] - lane_count(rows)
     for row in range(len(rows)):
         least, best = rows.dtype.type(np.inf), 0
-        for k0 in range(0, last + 1, 4):
-            # Past the end, the last codeword is measured again, which spares a loop for the remainder.
-            k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
-            sum0 = sum1 = sum2 = sum3 = splat(0, rows)
-            for column in range(0, width, lane_count(rows)):
-                prefetch(rows, row * width + column + 2048)
-                values = load_first(rows, row * width + column, width - column)
+        for k0 in range(0, last + 1, 2):
+            k1, values = min(k0 + 1, last), load_first(rows, row * width + tail, width - tail)
+            gap0, gap1 = (
+                values - load(aligned, k0 * padded + tail),
+                values - load(aligned, k1 * padded + tail),
+            )
+            sum0, sum1, column = gap0 * gap0, gap1 * gap1, 0
+            while column < tail:
+                values = load(rows, row * width + column)
                 sum0 = _add_term(sum0, values - load(aligned, k0 * padded + column), SQUARE)
                 sum1 = _add_term(sum1, values - load(aligned, k1 * padded + column), SQUARE)
-                sum2 = _add_term(sum2, values - load(aligned, k2 * padded + column), SQUARE)
-                sum3 = _add_term(sum3, values - load(aligned, k3 * padded + column), SQUARE)
+                column += lane_count(rows)
             least, best = _keep_nearer(sum0, k0, least, best)
             least, best = _keep_nearer(sum1, k1, least, best)
-            least, best = _keep_nearer(sum2, k2, least, best)
-            least, best = _keep_nearer(sum3, k3, least, best)
         codes[row] = best
         spoilt += 0 * least
     return spoilt
