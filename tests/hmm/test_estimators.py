@@ -222,6 +222,22 @@ def test_bad_input_is_refused():
             GaussianHMM(2, topology="left-to-right").fit(data, states=states)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("kind", ["diag", "full"])
+@pytest.mark.parametrize("constant", [0, 7.3, 1e4])
+def test_rounding_never_moves_the_floor_of_a_constant_column(dtype, kind, constant):
+    random = np.random.default_rng(0)
+    varying = 4 * np.repeat(random.integers(3, size=40), 25) + random.normal(size=1000)
+    data = np.column_stack([varying, np.full(1000, constant)]).astype(dtype)
+    model = GMMHMM(3, 2, covariance_type=kind, n_iter=0, random_state=0).fit(data)
+    model.means_ = model.means_ + random.normal(0, 0.3, model.means_.shape)
+    model.covars_ = np.ones((3, 2, 2)) if kind == "diag" else np.broadcast_to(np.eye(2), (3, 2, 2, 2))
+    for _ in range(5):
+        model.set_params(n_iter=1, init_params="").fit(data)
+        variances = model.covars_[..., 1] if kind == "diag" else model.covars_[..., 1, 1]
+        np.testing.assert_allclose(variances, 1e-6 * varying.var(), rtol=1e-3)
+
+
 def test_a_constant_column_gets_the_floor_of_the_others_from_any_start():
     rng = np.random.default_rng(0)
     rows = np.c_[np.repeat([0, 4, 0, 4], 200) + rng.normal(size=800), np.full(800, 0.1)].astype(np.float32)

@@ -146,8 +146,9 @@ class BaseHMM(Estimator, Saveable):
         has_one_path = states is not None or self.training == "viterbi"
         accumulate = Model.accumulate_one_path if has_one_path else Model.accumulate_all_paths
         is_counting = states is not None and self._hides_only_states
+        start = self._model
         fit = fit_loop(
-            self._model,
+            Model(start.chain, self._prepare_emission(start.emission, batches)),
             lambda model: batches.sum(accumulate, model),
             self._update,
             max_steps=self.n_iter,
@@ -315,6 +316,10 @@ class BaseHMM(Estimator, Saveable):
         if self.emit_on == "transitions":
             return Batch(path[::2] * self.n_components + path[1::2], edges // 2)
         return Batch(path, edges)
+
+    def _prepare_emission(self, emission: Emission, batches: Batches) -> Emission:
+        """With whatever its updates need to know of the data as a whole."""
+        return emission
 
     def _initialise(self, batches: Batches) -> None:
         names = {"s": "startprob_", "t": "transmat_"} | self.emission_attributes

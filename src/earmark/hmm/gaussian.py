@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 
 from earmark.core.checks import check_array, check_choice, check_number
+from earmark.core.rows import Chunk
 from earmark.core.runner import Jobs
+from earmark.core.tables import as_rows
 from earmark.gmm.covariances import FORMS, Form
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments
-from earmark.hmm.batches import Batches
+from earmark.gmm.moments import Moments, column_variances, group_moments
+from earmark.hmm.batches import Batch, Batches
 from earmark.hmm.densities import Densities, Prior
 from earmark.hmm.estimator import BaseHMM
 from earmark.hmm.hidden_chain import spread_prior
 from earmark.hmm.starts import start_stack
+
+
+def _moments_of(width: int, batch: Batch) -> Moments:
+    return group_moments(Chunk(as_rows(batch.steps, width), None, 0), None, 1, False)
 
 
 class DensityHMM(BaseHMM):
@@ -56,6 +62,11 @@ class DensityHMM(BaseHMM):
         check_number("variance_floor", self.variance_floor, positive=True)
         return self.variance_floor
 
+    def _prepare_emission(self, emission: Any, batches: Batches) -> Densities:
+        # The floor comes from the data: in a step's moments, rounding makes a constant column seem to vary.
+        whole = batches.sum(_moments_of, emission.stack.width)
+        return Densities(emission.stack, self._floor * column_variances(whole))
+
     def _prior(self, moments: Moments, shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> Prior:
         """For components of this `shape`."""
         width, rows = moments.means.shape[1], None
@@ -63,7 +74,7 @@ class DensityHMM(BaseHMM):
         counts = spread_prior(self.means_weight, weight_shape, "means_weight")
         if np.count_nonzero(counts):
             rows = Moments(counts.ravel().clip(0), means.reshape(-1, width), np.zeros_like(moments.scatter))
-        return Prior(rows, *self._covariance_prior(width), self._floor)
+        return Prior(rows, *self._covariance_prior(width))
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:
         """The `scatter` and `scatter_counts` of a `Prior`."""
