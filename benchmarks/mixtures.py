@@ -124,6 +124,12 @@ def other_uses(results):
         partial(np.cov, table.T),
         "NumPy",
     )
+    classes = np.arange(len(table)) % 10
+    add(
+        "lda from the rows, 10 classes, 20,001 x 39",
+        lambda: gmm.lda(gmm.Moments.of(table, classes, 10, full=True)),
+        partial(discriminant_analysis.LinearDiscriminantAnalysis("eigen").fit, table, classes),
+    )
     add(
         "accumulate and update, 16 diag, 20,001 x 39",
         lambda: gmm.update(ours.mixture_, gmm.accumulate(ours.mixture_, table).moments, floor=1e-6),

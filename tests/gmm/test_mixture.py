@@ -74,6 +74,14 @@ def test_a_variance_that_collapses_near_the_centre_is_exact():
     np.testing.assert_allclose(moments.covariances, rows.var(dtype=np.float64), 1e-3)
 
 
+def test_narrow_groups_under_far_too_wide_gaussians_are_exact():
+    sides = np.arange(5000) % 2
+    rows = (4 * sides - 2 + 1e-4 * np.random.default_rng(0).normal(size=5000)).astype(np.float32)
+    stack = gmm.Mixture([[1], [1]], [[[-2]], [[2]]], [[[1e6]], [[1e6]]])
+    moments = gmm.state_moments(stack, rows[:, None], np.eye(2)[sides])
+    np.testing.assert_allclose(moments.covariances[:, 0], rows.reshape(-1, 2).var(0, np.float64), 1e-3)
+
+
 def test_a_revised_mixture_keeps_its_shapes():
     mixture = random_mixture(3, 2, "diag")
     moved = mixture.revised(mixture.weights, mixture.means + 1, mixture.covariances)

@@ -8,9 +8,8 @@ from numba.extending import intrinsic
 
 from earmark.core.lanes import Lanes, call_llvm
 
-# ln 2 in two parts; the first is short enough that its product with any exponent is exact.
-_LN2_HIGH = 0.693359375
-_LN2_LOW = -2.1219444005469058e-4
+# ln 2, which float32 happens to hold to 2e-9, and in two parts, the first with an exact product.
+_LN2_SINGLE, _LN2_DOUBLE = [math.log(2)], [0.693359375, -2.1219444005469058e-4]
 # e**x for |x| up to ln 2 / 2: the minimax polynomial, good to 1e-7, and Taylor's.
 _EXP_SINGLE = [1, 0.9999997, 0.4999915, 0.16667636, 0.04189793, 0.008290315]
 _EXP_DOUBLE = [1 / math.factorial(power) for power in range(14)]
@@ -62,7 +61,9 @@ def exp(_: Any, value: Any) -> Any:
         rounder = 1.5 * 2**emit.mantissa_bits
         rounded = emit.multiply_add(x, 1 / math.log(2), rounder)
         exponent = emit.apply("fsub", rounded, rounder)
-        rest = emit.multiply_add(exponent, -_LN2_LOW, emit.multiply_add(exponent, -_LN2_HIGH, x))
+        rest = x
+        for part in _LN2_SINGLE if emit.is_single else _LN2_DOUBLE:
+            rest = emit.multiply_add(exponent, -part, rest)
         series = emit.polynomial(rest, coefficients)
         biased = builder.add(builder.bitcast(rounded, emit.integers), emit.integer(emit.bias))
         power_of_two = builder.bitcast(builder.shl(biased, emit.integer(emit.mantissa_bits)), emit.floats)

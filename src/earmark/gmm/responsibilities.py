@@ -9,7 +9,6 @@ from earmark.core.tiles import tile_length
 
 # What can be wanted. The first two have a value for each mixture, and the others for each component.
 LOG_DENSITY, MOST_PROBABLE, LOG_JOINT, RESPONSIBILITIES, LOG_RESPONSIBILITIES = range(5)
-_EXP_REGISTERS = 2 * WIDE  # exp is one long chain, so many must run side by side
 
 
 @subroutine
@@ -30,14 +29,14 @@ def log_sum_exp(scores: np.ndarray, shares: np.ndarray, densities: np.ndarray, s
     """Each mixture's log-density. `shares`, which may be `scores`, times `scales` are responsibilities."""
     length, span = tile_length(scores), scores.size // len(densities)
     for mixture in range(len(densities)):
-        for lane in range(0, length, _EXP_REGISTERS * lane_count(scores)):
+        for lane in range(0, length, WIDE * lane_count(scores)):
             start, end = mixture * span + lane, (mixture + 1) * span
-            top = load(scores, start, _EXP_REGISTERS)
+            top = load(scores, start, WIDE)
             for offset in range(start + length, end, length):
-                top = maximum(top, load(scores, offset, _EXP_REGISTERS))
-            total = splat(0, scores, _EXP_REGISTERS)
+                top = maximum(top, load(scores, offset, WIDE))
+            total = splat(0, scores, WIDE)
             for offset in range(start, end, length):
-                share = exp(load(scores, offset, _EXP_REGISTERS) - top)
+                share = exp(load(scores, offset, WIDE) - top)
                 store(shares, offset, share)
                 total += share
             store(densities, mixture * length + lane, top + log(total))

@@ -31,8 +31,9 @@ def sum_moments(
 
     Where a diagonal component lies within `leeway` deviations of the centre, that stands in for its point,
     which spares a subtraction. `weights` has a column for each mixture; unless `scored`, they are the
-    responsibilities too. The first result is NaN if a sum overflowed. The last, (C, D), is the square of the
-    way to the new mean where that is long enough to drown the scatter in rounding error, and elsewhere 0.
+    responsibilities too. The first result is NaN if a sum overflowed. The last, (C, D), is 0 unless the way
+    to the new mean is long enough to drown the scatter in rounding error. Then it is that way's square, or
+    infinite if the leeway may be to blame.
     """
     (size, width), mixtures, dtype = about.shape, weights.shape[1], rows.dtype
     lanes, length = lane_count(rows), tile_length(rows)
@@ -70,7 +71,7 @@ def sum_moments(
                 else:
                     _add_full(rows[first : first + count], centre, scores[k], origins[k], work, sums[k])
 
-    means, drowned = np.zeros((size, width)), np.zeros((size, width))
+    means, drowned, eps = np.zeros((size, width)), np.zeros((size, width)), np.finfo(dtype).eps
     for k in range(size):
         moves = means[k]
         if factors.ndim == 2:
@@ -78,12 +79,11 @@ def sum_moments(
         else:
             _centre_full(sums[k], counts[k], moves, scatter[k])
         for column in range(width):
-            move, spread = (
-                moves[column],
-                scatter[k, column] if factors.ndim == 2 else scatter[k, column, column],
-            )
-            if counts[k] > 1.5 and move * move * counts[k] * np.finfo(dtype).eps > 1e-4 * spread:
-                drowned[k, column] = move * move
+            move = moves[column]
+            spread = scatter[k, column] if factors.ndim == 2 else scatter[k, column, column]
+            if counts[k] > 1.5 and move * move * counts[k] * eps > 1e-4 * spread:
+                is_stand_in = origins[k, column] == 0 and abs(move) > 16 * eps * abs(centre[column])
+                drowned[k, column] = np.inf if is_stand_in else move * move
             origin = np.float64(centre[column]) + origins[k, column]
             means[k, column] = origin + move if counts[k] > 0 else about[k, column]
             objective += 0 * spread

@@ -11,8 +11,8 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "divisive": ["LBG", "DivisiveClustering", "TreeVQ"],
         "hierarchy": ["Hierarchy", "agglomerate"],
         "kmeans": ["KMeans"],
+        "pruning": ["merge_cells", "prune_cells"],
         "selection": ["SizeSelection", "choose_clusters"],
-        "splitting": ["merge_cells", "prune_cells"],
         "tree": ["TreeCodebook"],
     },
 )

@@ -37,7 +37,7 @@ from earmark.vq.search import SQUARE, search_directly
 
 BOUNDS_BYTES = 2**25  # rows past what this holds are searched in full
 # Bounds fail while codewords move far, and spare less in a small codebook. So the first steps keep none:
-# as many as this is times the number of values in the codebook, and at least two.
+# this number divided by the number of values in the codebook, and at least two.
 _PATIENCE = 25_000
 
 
