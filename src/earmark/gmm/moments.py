@@ -89,13 +89,16 @@ def squares(vectors: np.ndarray, weights: np.ndarray, full: bool) -> np.ndarray:
     return scaled[:, :, None] * scaled[:, None, :] if full else scaled * scaled
 
 
-def column_variances(moments: Moments) -> np.ndarray:
-    """The variance of each column over all groups, as a scale for floors. A constant one gets the mean."""
+def column_variances(moments: Moments, varies: Any = True) -> np.ndarray:
+    """The variance of each column over all groups, as a scale for floors. A constant one gets the mean.
+
+    `varies` (D,) is false for columns that are known to be constant, whatever rounding has left in them.
+    """
     counts, total = moments.counts, np.add.reduce(moments.counts) or 1.0
     gaps = moments.means - moments.means[counts.argmax()]  # so that a constant column gives exactly 0
     gaps -= counts.dot(gaps) / total
     within = np.add.reduce(moments.scatter.diagonal(0, 1, 2) if moments.is_full else moments.scatter)
-    return without_zeros((within + counts.dot(gaps * gaps)) / total)
+    return without_zeros((within + counts.dot(gaps * gaps)) * (varies / total))
 
 
 def without_zeros(variances: np.ndarray) -> np.ndarray:

@@ -14,17 +14,18 @@ from earmark.hmm.trellis import Scores
 
 
 class Prior(NamedTuple):
-    """A normal-inverse-Wishart prior as imagined data, for the C components of all emitters."""
+    """A normal-inverse-Wishart prior as imagined data, and a floor, for the C components of all emitters."""
 
     rows: Moments | None  # imagined at the prior's means
     scatter: np.ndarray  # (G, D) or (G, D, D), for G equal groups of components that share a covariance
     scatter_counts: Any  # rows imagined behind `scatter`, in a shape that fits it
+    floor: np.ndarray  # (D,) the least variances
 
 
 @dataclass(frozen=True, eq=False)
 class Densities:
     stack: Mixture
-    floor: np.ndarray | None = None  # (D,) the least variances, set before a fit
+    varies: Any = True  # for each column of the data of a fit
     prior: Prior | None = None  # made at the first step of a fit, and handed on
 
     @property
@@ -62,7 +63,7 @@ class Densities:
             )
             covariances = np.where(seen.any(axis=1, keepdims=True), new, old)
         arrays = means.reshape(stack.means.shape), covariances.reshape(stack.covariances.shape)
-        return Densities(stack.revised(weights, *arrays), self.floor, prior)
+        return Densities(stack.revised(weights, *arrays), self.varies, prior)
 
     def _covariances(self, scatter: np.ndarray, moments: Moments, prior: Prior) -> np.ndarray:
         form, groups, counts = self.stack.form, len(prior.scatter), moments.counts
@@ -71,8 +72,7 @@ class Densities:
             counts = counts.reshape(groups, -1).sum(axis=1)
         counts = (counts[:, None, None] if form.is_matrix else counts[:, None]) + prior.scatter_counts
         spreads = (scatter + prior.scatter) / np.maximum(counts, 1e-5)
-        assert self.floor is not None
         floored = form.apply_floor(
-            spreads.mean(axis=1) if form.is_spherical else spreads, self.floor, FLOAT32_RESOLUTION
+            spreads.mean(axis=1) if form.is_spherical else spreads, prior.floor, FLOAT32_RESOLUTION
         )
         return floored.repeat(len(self.stack.weights) // groups, axis=0) if form.is_tied else floored

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from earmark.core.checks import check_array, check_choice, check_number
-from earmark.core.rows import Chunk
 from earmark.core.runner import Jobs
-from earmark.core.tables import as_rows
 from earmark.gmm.covariances import FORMS, Form
 from earmark.gmm.mixture import Mixture
-from earmark.gmm.moments import Moments, column_variances, group_moments
+from earmark.gmm.moments import Moments, column_variances
 from earmark.hmm.batches import Batch, Batches
 from earmark.hmm.densities import Densities, Prior
 from earmark.hmm.estimator import BaseHMM
@@ -19,8 +17,13 @@ from earmark.hmm.hidden_chain import spread_prior
 from earmark.hmm.starts import start_stack
 
 
-def _moments_of(width: int, batch: Batch) -> Moments:
-    return group_moments(Chunk(as_rows(batch.steps, width), None, 0), None, 1, False)
+def _constant_values(batch: Batch) -> np.ndarray:
+    """Each column's one value, or NaN if it varies. A few steps settle that for most."""
+    steps, first = batch.steps, batch.steps[0]
+    same = (steps[:16] == first).all(axis=0)
+    if np.count_nonzero(same):
+        same[same] = (steps[:, same] == first[same]).all(axis=0)
+    return np.where(same, first, np.nan)
 
 
 class DensityHMM(BaseHMM):
@@ -63,18 +66,24 @@ class DensityHMM(BaseHMM):
         return self.variance_floor
 
     def _prepare_emission(self, emission: Any, batches: Batches) -> Densities:
-        # The floor comes from the data: in a step's moments, rounding makes a constant column seem to vary.
-        whole = batches.sum(_moments_of, emission.stack.width)
-        return Densities(emission.stack, self._floor * column_variances(whole))
+        # In a step's moments, rounding can make a constant column seem to vary, which would set its floor.
+        first, *others = batches.map(_constant_values)
+        varies = np.isnan(first)
+        for values in others:
+            varies |= values != first
+        return Densities(emission.stack, varies)
 
-    def _prior(self, moments: Moments, shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> Prior:
+    def _prior(
+        self, emission: Densities, moments: Moments, shape: tuple[int, ...], weight_shape: tuple[int, ...]
+    ) -> Prior:
         """For components of this `shape`."""
         width, rows = moments.means.shape[1], None
         means = spread_prior(self.means_prior, (*shape, width), "means_prior")
         counts = spread_prior(self.means_weight, weight_shape, "means_weight")
         if np.count_nonzero(counts):
             rows = Moments(counts.ravel().clip(0), means.reshape(-1, width), np.zeros_like(moments.scatter))
-        return Prior(rows, *self._covariance_prior(width))
+        floor = self._floor * column_variances(moments, emission.varies)
+        return Prior(rows, *self._covariance_prior(width), floor)
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:
         """The `scatter` and `scatter_counts` of a `Prior`."""
@@ -172,7 +181,9 @@ class GaussianHMM(DensityHMM):
         return [stack.means.reshape(*self._emitter_shape, -1), covariances.reshape(self._shape(stack.width))]
 
     def update_emission(self, emission: Densities, statistics: Moments) -> Densities:
-        prior = emission.prior or self._prior(statistics, self._emitter_shape, (*self._emitter_shape, 1))
+        prior = emission.prior or self._prior(
+            emission, statistics, self._emitter_shape, (*self._emitter_shape, 1)
+        )
         return emission.update(statistics, prior, self.params, emission.stack.weights)
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, Any]:

@@ -95,7 +95,7 @@ class GMMHMM(DensityHMM):
             old, counts = weights.reshape(shape), statistics.counts.reshape(shape)
             new = reestimate(old, counts, self.weights_prior, "weights_prior", keep_zeros=False)
             weights = new.reshape(weights.shape)
-        prior = emission.prior or self._prior(statistics, shape, shape)
+        prior = emission.prior or self._prior(emission, statistics, shape, shape)
         return emission.update(statistics, prior, self.params, weights)
 
     def _covariance_prior(self, width: int) -> tuple[np.ndarray, np.ndarray]:
