@@ -76,3 +76,11 @@ def test_an_error_of_the_decoder_reaches_the_reader(path, monkeypatch):
     monkeypatch.setattr(audio_decoder, "_as_piece", refuse)
     with pytest.raises(AudioError, match=r"x\.flac: is odd"):
         read_audio(path)
+
+
+def test_many_mono_tracks_fit_the_ring(tmp_path, monkeypatch):
+    monkeypatch.setattr(audio_decoder, "PIECE_SIZE", audio.PIECE_SIZE)
+    tracks = [hiss(31, 4000, seed) for seed in range(20)]
+    (tmp_path / "x.mov").write_bytes(encode(tracks, 4000, "mov", "pcm_f32le"))
+    with AudioReader(tmp_path / "x.mov", mono=False) as reader:
+        np.testing.assert_array_equal(np.concatenate(list(reader)), np.stack(tracks, axis=1))

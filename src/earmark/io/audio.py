@@ -19,7 +19,7 @@ from earmark.core.samples import Downmixer, Resampler, check_finite, check_rate,
 from earmark.io.audio_bytes import ByteSource
 from earmark.io.audio_faults import Faults
 from earmark.io.audio_header import Header, inspect_header, is_container
-from earmark.io.audio_pcm import Piece, PlainDecoder, RawFormat
+from earmark.io.audio_pcm import PIECE_SIZE, Piece, PlainDecoder, RawFormat
 from earmark.io.fasta import is_fasta
 
 if TYPE_CHECKING:
@@ -250,7 +250,7 @@ def _side_by_side(tracks: list[Generator[Piece, None, None]]) -> Generator[Piece
         count = min((len(samples) for samples in waiting if len(samples)), default=0)
         if not count:
             return
-        count = min(count, 1 << 16)
+        count = min(count, 1 << 16, PIECE_SIZE // len(tracks))
         rows = [to_float(samples[:count], "f8") if len(samples) else np.zeros(count) for samples in waiting]
         yield Piece(np.stack(rows).T, rate)
         waiting = [samples[count:] for samples in waiting]
