@@ -51,7 +51,7 @@ def test_several_folders_of_clips_are_a_class_each_and_links_do_not_loop():
         "file,label,start,end,group,fold\nx/a.wav,dog,1.5,62.5,ann,1\nb.wav,cat,,,ann,2\n",
         "\ufeffMy clips\r\n\r\nFile;Label;Start;End;Group;Fold\r\nx\\a.wav;dog ;1,5;1:02,5;ann;1\r\n;;;;;\r\n"
         "./b.wav;cat;;;ann ;2\r\nb.wav;cat;;;Ann;2\r\n",
-        "fold\tgroup\tcategory\tfilename\tonset\tduration\n1\tann\tdog\tx/a.wav\t1.5\t61\n2\tann\tcat\tb.wav\n",
+        "fold\tgroup\tcategory\tfilename\tonset\tduration\n1\tann\tdog\tx/a.wav\t1.5\t61\n2\tann\tcat\tb.wav\t\tNA\n",
     ],
 )
 def test_a_manifest_reads_alike_however_it_was_saved(text):

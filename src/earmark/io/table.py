@@ -69,15 +69,16 @@ class Table:
             return [text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts]
         return texts
 
-    def times(self, column: str) -> Sequence[float | None]:
-        """Each row's cell in seconds, or None if it is empty."""
+    def times(self, column: str, needed: Sequence[bool] | None = None) -> Sequence[float | None]:
+        """Each row's cell in seconds, or None if it is empty. One that is not `needed` may be no time."""
         if column not in self.places:
             return [None] * len(self.rows)
         unit = self.units.get(column, 1.0)
         if numbers := parse_numbers(self._cells(column), self.decimal_mark):
             return numbers if unit == 1 else [number * unit for number in numbers]
         return [
-            self._time(column, row, text) if text else None for row, text in enumerate(self.texts(column))
+            self._time(column, row, text) if text and (needed is None or needed[row]) else None
+            for row, text in enumerate(self.texts(column))
         ]
 
     def keep(self, wanted: Iterable[bool]) -> None:

@@ -34,6 +34,7 @@ AS_PEOPLE_SAVE_THEM = {
     "0,1.5,speech\n\n1.5,62.5,music\n62.5,1234,speech",
     "shuffled.csv": "Label,Notes,End (s),Start (s)\nSpeech,,1234,62.5\nmusic,x,62.5,1.5\nspeech ,,1.5,0\n",
     "spaced.csv": "start, end, label\n0, 1.5, speech\n1.5, 62.5, music\n# a note\n62.5, 1234, speech\n",
+    "ends or lengths.csv": "start,end,duration,label\n0,1.5,NA,speech\n1.5,,61,music\n62.5,1234,NA,speech\n",
     "lengths.csv": "onset_ms,duration_ms,class\n0,1500,speech\n1500,61000,music\n62500,1171500,speech\n",
     "joined.csv": "start,end,label\n0,1.5,speech\n\ufeffstart,end,label\n1.5,62.5,music\n62.5,1234,speech\n",
     "headless.csv": "0,1.5,speech\n1.5,62.5,music\n62.5,1234,speech\n",

@@ -50,8 +50,7 @@ def _locate(name: str, folder: str) -> str:
 
 def _stretches(table: Table) -> Iterator[tuple[float | None, float | None]]:
     spans = list(zip(table.times("start"), table.times("end"), strict=True))
-    open_ended = any(start is not None and end is None for start, end in spans)
-    durations = table.times("duration") if open_ended else [None] * len(spans)
+    durations = table.times("duration", needed=[start is not None and end is None for start, end in spans])
     for row, ((start, end), duration) in enumerate(zip(spans, durations, strict=True)):
         if start is not None:
             end = start + duration if end is None and duration is not None else end

@@ -63,9 +63,10 @@ def entries_of(table: Table, default_label: str = "") -> Entries:
     starts: Any = table.times("start")
     ends: Any = table.times("end")
     if not all(ends) and None in ends:
+        durations = table.times("duration", needed=[end is None for end in ends])
         ends = [
             round(start + duration, 9) if end is None and start is not None and duration is not None else end
-            for start, end, duration in zip(starts, ends, table.times("duration"), strict=True)
+            for start, end, duration in zip(starts, ends, durations, strict=True)
         ]
     labels = table.texts("label")
     if not all(labels):
