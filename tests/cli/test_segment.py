@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import shutil
 from pathlib import Path
 
@@ -119,6 +120,25 @@ def test_a_lone_result_that_was_edited_is_kept_unless_forced(capsys, edit):
     assert Path("dawn.txt").read_text() == edit(result) != result
     assert run(["segment", DEMO, "-o", "dawn.txt", "--force"]) == 0
     assert Path("dawn.txt").read_text() == result
+
+
+def test_a_lone_result_and_a_batchs_table_replace_each_other():
+    shutil.copy(DEMO, "other.ogg")
+    for inputs in ([DEMO], [DEMO, "other.ogg"], ["other.ogg"], [DEMO, "other.ogg"]):
+        assert run(["segment", *inputs, "-o", "all.csv"]) == 0
+        assert list(read_label_table("all.csv")) == inputs
+
+
+def test_dev_stdout_adds_to_what_is_there(capfd):
+    os.write(1, b"earlier\n")
+    assert run(["segment", DEMO, "-f", "csv", "-o", "/dev/stdout"]) == 0
+    assert capfd.readouterr().out.startswith("earlier\nfile,start,end")
+
+
+def test_a_recording_that_is_read_twice_is_warned_of_once(capsys, sound):
+    Path("x.wav").write_bytes(encode(sound)[:-100_000])
+    assert run(["segment", "x.wav", "-o", "x.csv", "--plot", "x.png"]) == 0
+    assert capsys.readouterr().err.count("warning: x.wav") == 1
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -59,11 +59,11 @@ def features(
     force: Force = False,
 ) -> None:
     """Compute audio features, and write them as NumPy, CSV, HTK or Kaldi ark."""
-    from earmark.cli.batch import run_batch
+    from earmark.cli.batch import STANDARD_OUTPUT, run_batch
     from earmark.cli.features_task import Extraction, is_lone, parse_settings, pick_format
     from earmark.features.names import named_features
 
-    output = None if output == "-" else output
+    output = None if output in STANDARD_OUTPUT else output
     named = {"preset": preset and preset.lower(), "window": window, "hop": hop}
     options = {name: value for name, value in named.items() if value is not None} | parse_settings(
         settings or []

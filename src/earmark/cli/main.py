@@ -44,7 +44,9 @@ def run(arguments: Sequence[str]) -> int:
     chosen = [name for name in COMMANDS if name in arguments[:1]]
     with warnings.catch_warnings():
         warnings.simplefilter("default", EarmarkWarning)
-        warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+        # A recording may be read twice, and Python forgets what it has shown whenever a filter is set.
+        note_once = functools.cache(terminal.note)
+        warnings.showwarning = lambda message, *_, **__: note_once(f"warning: {message}")
         try:
             _application(chosen or COMMANDS)(list(arguments), prog_name="earmark")
         except SystemExit as stop:

@@ -52,7 +52,7 @@ def segment(
 
     With - as the input, read live sound from standard input and print each segment once it is final.
     """
-    from earmark.cli.batch import run_batch
+    from earmark.cli.batch import STANDARD_OUTPUT, run_batch
     from earmark.cli.segment_live import segment_live
     from earmark.cli.segment_task import SegmentOptions, pick_format, segment_task
     from earmark.io.audio_pcm import RawFormat
@@ -62,7 +62,7 @@ def segment(
     raw = None
     if rate is not None:
         raw = RawFormat(rate, 1 if channels is None else channels, (encoding or "s16le").lower())
-    output = None if output == "-" else output
+    output = None if output in STANDARD_OUTPUT else output
     if plot is not None:
         from earmark.cli.plotting import check_lone_input, check_plot, save_dna
 

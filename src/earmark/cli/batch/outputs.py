@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import earmark
 from earmark.cli.batch.ledger import Entry, Ledger
-from earmark.cli.batch.seal import is_replaceable
+from earmark.cli.batch.seal import is_replaceable, seal
 from earmark.cli.batch.task import SMALL, STORAGE_ERRORS, Outcome, Recording, Task, file_digest
 from earmark.cli.terminal import describe
 from earmark.core.errors import EarmarkError
@@ -145,6 +145,7 @@ class Table(Output):
             self._task.join(self._open_parts(recordings), file)
             file.flush()
             os.fsync(file.fileno())
+        seal(draft)  # The next run may have a lone input, and so no ledger.
         entry = Entry("", "", {}, file_digest(draft), _stamp(draft), self._present())
         self._ledger.put([(f"{self._name}\0", entry)])
         _replace(draft, self._path)

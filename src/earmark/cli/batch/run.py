@@ -24,6 +24,9 @@ from earmark.cli.batch.task import STORAGE_ERRORS, Recording, Task, attempt, cur
 from earmark.core.errors import EarmarkError, OptionError
 from earmark.io.audio_files import is_recording
 
+# Opened by its name, /dev/stdout would replace a file that the shell is adding to.
+STANDARD_OUTPUT = ("-", "/dev/stdout")
+
 
 def run_batch(
     task: Task,
@@ -39,7 +42,7 @@ def run_batch(
 
     A bad file is named on standard error and the rest finish; then the command exits with status 1.
     """
-    output = None if output in (None, "-") else os.fspath(output)
+    output = None if output is None or output in STANDARD_OUTPUT else os.fspath(output)
     found = find_inputs(inputs or [], files_from, task.accepts or is_recording, task.suffix)
     if not found.recordings and len(found.failures) < 2:
         raise EarmarkError(found.failures[0] if found.failures else "found no recordings to work on")
@@ -227,5 +230,5 @@ class _Batch:
 
 
 def _is_special(output: str) -> bool:
-    """Whether this is a pipe or a device, or a link such as /dev/stdout: no place for a ledger."""
+    """Whether this is a pipe or a device, or a link such as /dev/fd/3: no place for a ledger."""
     return os.path.islink(output) or (os.path.exists(output) and not os.path.isfile(output))

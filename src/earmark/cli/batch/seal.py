@@ -20,6 +20,13 @@ def _digits(size: int) -> int:
     return _UNIT * (1 + zlib.crc32(str(size).encode()) % (_SPAN // _UNIT - 1))
 
 
+def seal(path: str) -> None:
+    status = os.stat(path)
+    changed = status.st_mtime_ns - (status.st_mtime_ns - _digits(status.st_size)) % _SPAN
+    with contextlib.suppress(OSError):
+        os.utime(path, ns=(status.st_atime_ns, changed))
+
+
 def is_replaceable(path: str) -> bool:
     """Whether nothing of the user's is there. An empty file is as `mktemp` leaves it."""
     if not os.path.isfile(path):
@@ -42,7 +49,4 @@ def sealed_write(path: str, force: bool) -> Iterator[BinaryIO]:
         yield file
         protect(guarded)  # The user may have saved it meanwhile.
     if os.path.isfile(path):
-        status = os.stat(path)
-        changed = status.st_mtime_ns - (status.st_mtime_ns - _digits(status.st_size)) % _SPAN
-        with contextlib.suppress(OSError):
-            os.utime(path, ns=(status.st_atime_ns, changed))
+        seal(path)
