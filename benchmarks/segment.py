@@ -60,9 +60,7 @@ def commands(folder, chosen):
             path, headline = sound(folder, kind, 60), "MP3" in kind
             decode = runner(*FFMPEG, "-i", path, "-ac", "1", "-ar", "16000", "-f", "null", "-")
             ours = runner(EARMARK, "segment", path)
-            compare(
-                name, ours, "ffmpeg, only decoding", decode, "0.91x" if headline else "", 3 if headline else 1
-            )
+            compare(name, ours, "ffmpeg, only decoding", decode, "0.91x" if headline else "", 3)
     if chosen.wants(name := "`earmark segment`, an hour of 16 kHz mono WAV"):
         path, peer = sound(folder, "16 kHz mono WAV", 60), partial(runner, *PEER, "file", peer_model(folder))
         peer(DEMO)()
@@ -79,11 +77,13 @@ def commands(folder, chosen):
 
 def costs(folder, chosen):
     table = Table("segment-costs", ["Cost", "Earmark", "Target"], PAGE)
-    if chosen.wants(name := "The first run, which compiles"):
-        began = time.perf_counter()
-        first = run(EARMARK, "segment", DEMO, NUMBA_CACHE_DIR=str(folder / "kernels"))
-        assert "Compiling" in first.stderr
-        table.add(name, duration(time.perf_counter() - began), "15 s")
+    model = folder / "demo.earmark"
+    for command in ["segment", DEMO], ["train", DEMO, "-o", model]:
+        if chosen.wants(name := f"The first `earmark {command[0]}` of the demo, which compiles"):
+            began = time.perf_counter()
+            first = run(EARMARK, *command, NUMBA_CACHE_DIR=str(folder / f"kernels of {command[0]}"))
+            assert "Compiling" in first.stderr
+            table.add(name, duration(time.perf_counter() - began), "15 s")
     for hours in 1, 10:
         if chosen.wants(name := f"Peak memory, {hours} h of 44.1 kHz stereo MP3"):
             path = sound(folder, "44.1 kHz stereo MP3", 60 * hours)
