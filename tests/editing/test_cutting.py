@@ -314,3 +314,16 @@ def test_a_clip_that_fails_on_its_thread_is_left_out_of_the_folder_and_the_manif
     listed = [row["file"] for row in manifest(tmp_path / "clips")]
     assert [name[-10:] for name in listed] == ["0001_a.wav", "0003_a.wav"]
     assert set(os.listdir(tmp_path / "clips")) == {*listed, "manifest.csv"}
+
+
+def test_the_slivers_between_rounded_labels_do_not_stay_open(tmp_path, source):
+    """There may be more of them than a process can have files."""
+    labels = [Segment(n / 50, (n + 1) / 50 - 0.001, "b" if n else "a") for n in range(200)]
+    drafts = []
+
+    def count_drafts(*_):
+        drafts.append(len(list(tmp_path.glob("clips/.*"))))
+
+    earmark.cut(source, f"{tmp_path}/clips/", drop="b", labels=labels, progress=count_drafts)
+    assert max(drafts) < 20
+    assert len(os.listdir(tmp_path / "clips")) == len(manifest(tmp_path / "clips")) + 1

@@ -60,6 +60,9 @@ class BackgroundFiles:
         """`then` is called on this thread, once the file is in its place."""
         self._queue(self._open.pop(file).submit(file.send, None), then)
 
+    def discard(self, file: File) -> None:
+        self._queue(self._open.pop(file).submit(file.close))
+
     def _queue(self, call: Future[None], then: Callable[[], None] | None = None) -> None:
         self._pending.append((call, then))
         if len(self._pending) > _CALLS_A_THREAD * len(self._threads):

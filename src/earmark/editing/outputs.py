@@ -71,7 +71,9 @@ def write_clips(sound: Stretches, folder: ClipFolder, max_duration: float | None
                 stretch.position += len(samples)
             elif stretch.clip:
                 (path, start, file), stretch.clip = stretch.clip, None
-                if not _is_sliver(clip := sound.clip(path, stretch.index, start, stretch.position)):
+                if _is_sliver(clip := sound.clip(path, stretch.index, start, stretch.position)):
+                    files.discard(file)
+                else:
                     clips.append(clip)
                     files.finish(file, then=functools.partial(folder.add, sound.path, clip))
 
