@@ -318,7 +318,7 @@ def test_a_clip_that_fails_on_its_thread_is_left_out_of_the_folder_and_the_manif
 
 def test_the_slivers_between_rounded_labels_do_not_stay_open(tmp_path, source):
     """There may be more of them than a process can have files."""
-    labels = [Segment(n / 50, (n + 1) / 50 - 0.001, "b" if n else "a") for n in range(200)]
+    labels = [Segment(n / 50, (n + 1) / 50 - 0.004, "b" if n else "a") for n in range(200)]
     drafts = []
 
     def count_drafts(*_):
