@@ -18,6 +18,17 @@ def modules_after(*arguments):
     return set(printed.splitlines()[-1].split())
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_a_terminated_command_leaves_no_draft(tmp_path):
+    os.mkfifo(tmp_path / "in.wav")  # The command waits on it, with its draft open.
+    command = [sys.executable, "-m", "earmark", "segment", "in.wav", "-f", "audacity", "-o", "out.txt"]
+    with subprocess.Popen(command, cwd=tmp_path) as process, open(tmp_path / "in.wav", "wb"):
+        assert list(tmp_path.glob(".earmark-*.part"))
+        process.terminate()
+        assert process.wait(60) == 143
+    assert os.listdir(tmp_path) == ["in.wav"]
+
+
 def test_version(capsys):
     assert run(["--version"]) == 0
     assert capsys.readouterr().out == f"earmark {earmark.__version__}\n"

@@ -3,6 +3,7 @@
 import functools
 import gc
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -34,6 +35,8 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 def main() -> None:
     tune_process()
+    # As a scheduler or `timeout` stops a job: unwinding removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = run(sys.argv[1:])
     gc.freeze()  # Spares the exit a search for garbage.
     sys.exit(status)
