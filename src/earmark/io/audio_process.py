@@ -65,6 +65,7 @@ class DecoderProcess:
         failure = None
         try:
             for index, (samples, rate) in enumerate(pieces):
+                assert samples.nbytes <= _SLOT_BYTES
                 if index >= _SLOTS:
                     pipe.recv()
                 form = samples.shape, samples.dtype, "F" if samples.flags.f_contiguous else "C"
