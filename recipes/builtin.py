@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from earmark.recognition import Segmenter, SilenceGate
+from earmark.recognition import SilenceGate
 from earmark.recognition.builtin import BUILTIN_PATH
 from recipes import training, trials
 from recipes.examples import Scenes
@@ -33,12 +33,13 @@ def main(data: Path, work: Path) -> None:
     training.train(
         model, Scenes.load([s for s in USUAL_SHARDS if not is_held_out(s)], work), STEPS_WITHOUT_HELD_OUT
     )
-    trial = Segmenter(SilenceGate(training.export(model), "other"), min_duration=1.0)
-    trial.save(work / "trial.earmark")
-    tuned = trials.tune(trial, [trials.Programme.join(s, work) for s in USUAL_SHARDS if is_held_out(s)])
+    programmes = [trials.Programme.join(s, work) for s in USUAL_SHARDS if is_held_out(s)]
+    bed_bias, tuned = trials.tune(training.export(model), programmes)
+    tuned.save(work / "trial.earmark")
 
     training.train(model, Scenes.load(SHARDS, work), STEPS_WITH_ALL)
-    replace(tuned, detector=SilenceGate(training.export(model), "other")).save(BUILTIN_PATH)
+    detector = trials.favour_beds(training.export(model), bed_bias)
+    replace(tuned, detector=SilenceGate(detector, "other")).save(BUILTIN_PATH)
 
 
 if __name__ == "__main__":

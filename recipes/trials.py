@@ -1,5 +1,6 @@
 """Programmes joined from held-out scenes, on which the decoder's settings are chosen."""
 
+import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,14 +11,15 @@ from sklearn.linear_model import LogisticRegression
 import earmark
 from earmark import Segment
 from earmark.core.segments import SILENCE, SPEECH, SPEECH_OVER_MUSIC
-from earmark.recognition import Segmenter
+from earmark.recognition import NetworkDetector, Segmenter, SilenceGate
 from recipes.effects import gain
 from recipes.pool import RATE
-from recipes.scenes import KINDS, LENGTH, SEED, shard_path
+from recipes.scenes import KINDS, LABELS, LENGTH, SEED, shard_path
 
 _TICKS = 100  # a second
 # These programmes have no short segments, and so favour still higher costs, which would hide a jingle.
 _SWITCH_COSTS = (10.0, 15.0, 20.0, 30.0, 45.0)
+_BED_BIASES = (0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,24 @@ def score(segmenter: Segmenter, programmes: list[Programme]) -> dict[str, float]
     return {name: round(100 * float(share.mean()), 1) for name, share in shares.items()}
 
 
-def tune(segmenter: Segmenter, programmes: list[Programme]) -> Segmenter:
-    """With the switching cost that labels the most time rightly, and with calibrated confidence."""
-    candidates = [replace(segmenter, switch_cost=cost) for cost in _SWITCH_COSTS]
-    scores = [score(candidate, programmes) for candidate in candidates]
-    for candidate, shares in zip(candidates, scores, strict=True):
-        print(f"switching cost {candidate.switch_cost:g}: {shares}", flush=True)
-    best = candidates[np.argmax([shares["four labels"] for shares in scores])]
+def favour_beds(detector: NetworkDetector, bias: float) -> NetworkDetector:
+    """With `bias` added to the score of speech over music. A bed is plain only in the pauses of the talk."""
+    *layers, last = detector.network.layers
+    biases = last.bias.copy()
+    biases[LABELS.index(SPEECH_OVER_MUSIC)] += bias
+    return replace(detector, network=replace(detector.network, layers=(*layers, replace(last, bias=biases))))
+
+
+def tune(detector: NetworkDetector, programmes: list[Programme]) -> tuple[float, Segmenter]:
+    """The bias for beds and the switching cost that label the most time rightly. Confidence is calibrated."""
+    candidates = [
+        (bias, Segmenter(SilenceGate(favour_beds(detector, bias), "other"), cost, min_duration=1.0))
+        for bias, cost in itertools.product(_BED_BIASES, _SWITCH_COSTS)
+    ]
+    scores = [score(candidate, programmes) for _, candidate in candidates]
+    for (bias, candidate), shares in zip(candidates, scores, strict=True):
+        print(f"bias {bias:g}, switching cost {candidate.switch_cost:g}: {shares}", flush=True)
+    bias, best = candidates[np.argmax([shares["four labels"] for shares in scores])]
 
     confidences, ticks = [], []
     for programme in programmes:
@@ -91,4 +104,4 @@ def tune(segmenter: Segmenter, programmes: list[Programme]) -> Segmenter:
                 ticks += [right.sum(), (~right).sum()]
     evidence = logit(np.clip(confidences, 1e-3, 1 - 1e-3))[:, None]
     fitted = LogisticRegression().fit(evidence, np.resize([True, False], len(ticks)), ticks)
-    return replace(best, slope=round(fitted.coef_.item(), 3), offset=round(fitted.intercept_.item(), 3))
+    return bias, replace(best, slope=round(fitted.coef_.item(), 3), offset=round(fitted.intercept_.item(), 3))
