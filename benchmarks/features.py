@@ -226,10 +226,10 @@ def of_the_command(table, folder, name):
         "import librosa, numpy, sys; y, sr = librosa.load(sys.argv[1], sr=None); numpy.save(sys.argv[2], "
         "librosa.feature.mfcc(y=y, sr=sr, n_mels=40, n_mfcc=13, n_fft=512, win_length=400, hop_length=160).T)"
     )
-    source, target = folder / "hour.wav", folder / "out.npy"
+    source = folder / "hour.wav"
     commands = {
-        "": [EARMARK, "features", source, "-o", target],
-        "librosa": [sys.executable, "-c", script, source, target],
+        "": [EARMARK, "features", source, "-o", folder / "ours.npy"],
+        "librosa": [sys.executable, "-c", script, source, folder / "theirs.npy"],
     }
     times = in_turns(
         {who: partial(subprocess.run, line, check=True) for who, line in commands.items()}, budget=3
