@@ -70,10 +70,11 @@ class Training(NamedTuple):
 
     def classifier_options(self) -> dict[str, Any]:
         """Only what the user set, so that the defaults stay the library's. Names may be in any case."""
+        of_dataset = self.dataset_options()
         return {
             name: value.lower() if isinstance(value, str) else value
             for name, value in self._asdict().items()
-            if value is not None and name not in self.dataset_options()
+            if value is not None and name not in of_dataset
         }
 
 

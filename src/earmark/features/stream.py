@@ -118,8 +118,10 @@ class SeparateStream:
         if columns.shape[1] > 1:
             self._downmixer = self._downmixer or Downmixer(self._source_rate, self._position)
         if self._downmixer:
-            mono = self._downmixer.push_columns(columns) if len(columns) else NO_SAMPLES
-            mono = np.concatenate([mono, self._downmixer.flush()]) if last else mono
+            if len(columns):
+                mono = self._downmixer.push_columns(columns, last=last)
+            else:
+                mono = self._downmixer.flush() if last else NO_SAMPLES
         else:
             mono = np.ascontiguousarray(
                 columns[:, 0] if columns.dtype == np.float32 else to_float(columns[:, 0])

@@ -1,4 +1,4 @@
-"""The M step: a mixture from moments. Floors and priors enter here, and nowhere else."""
+"""The M step: a mixture from moments, with floors and priors. An HMM's is in `hmm.densities`."""
 
 from typing import Any
 

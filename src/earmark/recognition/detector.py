@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from earmark.core.samples import NO_SAMPLES
+from earmark.core.tables import read_only
 
 
 class ScoreStream(Protocol):
@@ -40,9 +41,8 @@ class Detector(Protocol):
 
 
 def for_kernel(array: np.ndarray) -> np.ndarray:
-    """Contiguous, writable float32, since a kernel is compiled anew for each other kind of array."""
-    array = np.ascontiguousarray(array, np.float32)
-    return array if array.flags.writeable else array.copy()
+    """Contiguous, read-only float32, since a kernel is compiled anew for each other kind of array."""
+    return read_only(np.ascontiguousarray(array, np.float32))
 
 
 class Backlog:

@@ -6,7 +6,7 @@ from typing import Any
 from earmark.core.fitting import Fit
 from earmark.core.rows import Rows
 from earmark.core.runner import Jobs
-from earmark.vq.bounds import FullSearch
+from earmark.vq.cells import FullSearch
 from earmark.vq.codebook import Codebook
 from earmark.vq.lloyd import Clustering, Stopping
 from earmark.vq.pruning import merge_cells, prune_cells

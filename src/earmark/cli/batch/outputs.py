@@ -175,9 +175,8 @@ class Table(Output):
             return ""
         entry = self._ledger.get(f"{self._name}\0")
         present = _digest(self._path, entry)
-        if self._force or (entry and present in (entry.digest, entry.earlier_digest)):
-            return present
-        if is_replaceable(self._path):
+        is_recorded = entry and present in (entry.digest, entry.earlier_digest)
+        if self._force or is_recorded or is_replaceable(self._path):
             return present
         cause = "was edited" if entry else "is not the table of an earlier batch"
         raise EarmarkError(f"{self._path}: {cause}, so it is kept; --force overwrites it")

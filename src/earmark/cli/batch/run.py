@@ -108,11 +108,11 @@ def _join(task: Task, results: Iterable[BinaryIO], file: BinaryIO) -> None:
 
 def _run_lone(task: Task, recording: Recording, output: str | None, force: bool) -> None:
     """One file needs no workers and no ledger."""
-    protect(None if force else output)
     if task.join is None and output is not None and not _is_special(output):
         with _lone_progress(recording), sealed_write(output, force) as file:
             task.work(recording.name, recording.name, file)
         return
+    protect(None if force else output)  # before the work, since the file is opened only after it
     with _scratch(task.bulky) as drafts:
         with _lone_progress(recording):
             outcome = perform(task.work, drafts, recording._replace(path=recording.name))
